@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.18)
+project(freshet VERSION 0.1.0 LANGUAGES C)
+
+option(FRESHET_TESTS "Build the tests, examples and benchmark programs" ON)
+option(FRESHET_PROGRAMS "Build the shell and the server" ON)
+option(FRESHET_WERROR "Treat compiler warnings as errors" OFF)
+set(FRESHET_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+
+include(cmake/compiler.cmake)
+include(cmake/library.cmake)
+
+function(freshet_add_folders)
+  foreach(folder IN LISTS ARGN)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+      add_subdirectory(${folder})
+    endif()
+  endforeach()
+endfunction()
+
+if(FRESHET_PROGRAMS)
+  freshet_add_folders(server shell)
+endif()
+if(FRESHET_TESTS)
+  freshet_add_folders(tests examples bench)
+endif()

@@ -1,0 +1,46 @@
+// catalog/catalog.h: the schemas and relations of a database, as one transaction sees them.
+// A Catalog is immutable and shared. Each change makes a new one, which shares the unchanged
+// relations, and is written to storage in the same transaction.
+#pragma once
+
+#include "catalog/relation.h"
+
+typedef struct Catalog Catalog;
+
+// Differs between any two catalogs of an open database, so a compiled plan can tell that it is
+// stale.
+uint64_t catalog_stamp(const Catalog *catalog);
+const Catalog *catalog_retain(const Catalog *catalog);
+void catalog_release(const Catalog *catalog); // Takes NULL.
+
+// These return NULL when there is none.
+const Relation *catalog_relation(const Catalog *catalog, RelationId id);
+const Relation *catalog_find(const Catalog *catalog, const char *schema, const char *name);
+const Relation *catalog_search(const Catalog *catalog, NameList search_path, const char *name);
+
+bool catalog_has_schema(const Catalog *catalog, const char *schema);
+RelationList catalog_relations(const Catalog *catalog); // In order of id.
+
+// The tables that hold a relation's rows: itself, or its partitions at every depth.
+Status catalog_leaves(Arena *arena, const Catalog *catalog, const Relation *relation,
+                      RelationList *leaves);
+// True for exactly the rows that belong in a partition, its ancestors' bounds included.
+Status catalog_partition_condition(Arena *arena, const Catalog *catalog, const Relation *partition,
+                                   const Expression **condition);
+
+// One connection's hold on the catalog, through which its transaction changes it.
+// Catalogs and relations that a statement has seen stay valid until that statement ends.
+typedef struct CatalogAccess CatalogAccess;
+const Catalog *catalog_current(const CatalogAccess *access);
+
+// Copies the description, gives it and its indexes ids, and creates their storage.
+Status catalog_create_relation(CatalogAccess *access, const Relation *description,
+                               const Relation **created);
+// Replaces the description that has the same id, and touches no storage.
+Status catalog_replace_relation(CatalogAccess *access, const Relation *description);
+// Drops its storage and what it owns. The caller has dealt with what depends on it.
+Status catalog_drop_relation(CatalogAccess *access, RelationId id);
+// An index with no name gets a free one.
+Status catalog_create_index(CatalogAccess *access, RelationId id,
+                            const IndexDefinition *description);
+Status catalog_drop_index(CatalogAccess *access, RelationId id, RelationId index);
