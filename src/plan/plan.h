@@ -8,6 +8,7 @@
 
 #include "catalog/catalog.h"
 #include "function/table_function.h"
+#include "plan/physical.h"
 #include "storage/scan.h"
 
 typedef enum {
@@ -50,12 +51,6 @@ typedef enum {
 typedef struct Plan Plan;
 typedef LIST(const Plan *) PlanList;
 
-typedef struct {
-    Column column;
-    Direction direction;
-} SortKey;
-typedef LIST(SortKey) SortKeyList;
-
 // The id of the partition that holds the row, as an integer. See also POSITION_ROW_ID.
 #define POSITION_PARTITION (UINT32_MAX - 2)
 
@@ -81,6 +76,9 @@ typedef struct {
     ScanTime time;
     ExpressionList filters;
     RelationList partitions; // Physically, of a partitioned table: those that pruning left.
+    uint32_t selection;      // If nonzero, partition selectors with this number may leave fewer.
+    // Each segment reads its own rows: by the hash of the placement's columns if it has any.
+    bool is_divided;
 
     // Of an index scan, whose ranges are disjoint, or an index join, which has one range.
     const IndexDefinition *index;
@@ -123,6 +121,7 @@ typedef struct {
 typedef struct {
     ColumnList keys; // Input columns, emitted under the same ids. With none, there is one row.
     AssignmentList aggregates; // Each is an EXPRESSION_AGGREGATE.
+    bool is_partial; // An aggregate above finishes the work, so a group may come out in pieces.
 } AggregateNode;
 
 typedef enum { FRAME_ROWS, FRAME_RANGE, FRAME_GROUPS } FrameUnit;
@@ -206,6 +205,7 @@ typedef struct {
     const TableSource *source;
     ColumnList defined;
     TableRequest request; // Its columns go with the defined ones.
+    bool is_divided;      // Each segment reads its own share of the morsels.
 } FunctionScanNode;
 
 typedef struct {
@@ -247,6 +247,30 @@ typedef struct {
     bool is_silent; // It emits no rows.
 } ModifyNode;
 
+typedef enum {
+    MOTION_GATHER, // To one segment. The others send to all.
+    MOTION_REDISTRIBUTE,
+    MOTION_BROADCAST,
+    MOTION_RANDOM,
+} MotionKind;
+
+// Ends a slice, which is the part of the plan down to the next motions.
+typedef struct {
+    MotionKind kind;
+    ColumnList keys;     // A redistribution hashes these in order, as a divided scan does.
+    SortKeyList order;   // A gather merges its senders' rows, which come in this order.
+    bool has_one_sender; // The slice below runs once, and not on every segment.
+} MotionNode;
+
+// Passes its rows on. It stands on the held side of a hash join, and the scan on the other side.
+// That scan skips each partition whose condition was true for none of the rows.
+typedef struct SelectorNode {
+    uint32_t selection;
+    const Relation *relation;
+    RelationList partitions;
+    ExpressionList conditions; // One for each partition, over the input's columns.
+} SelectorNode;
+
 struct Plan {
     PlanKind kind;
     PlanList inputs;
@@ -267,8 +291,12 @@ struct Plan {
         WithNode with;
         ConsumerNode consumer;
         ModifyNode modify;
+        MotionNode motion;
+        SelectorNode selector;
+        const struct ReducerNode *reducer;
     };
-    double rows, cost; // The optimizer's estimates.
+    double rows, cost;                              // The optimizer's estimates.
+    const PhysicalProperties *required, *delivered; // Of a node that the search chose.
     // The optimizer's cache of what it derived about this node. Building a node clears it.
     struct LogicalProperties *properties;
 };

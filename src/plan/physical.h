@@ -1,0 +1,44 @@
+// plan/physical.h: what a physical node can be asked for, and can deliver, beyond its rows.
+#pragma once
+
+#include "data/compare.h"
+#include "expression/column.h"
+
+typedef struct {
+    Column column;
+    Direction direction;
+} SortKey;
+typedef LIST(SortKey) SortKeyList;
+
+// Where the rows are, when a plan runs on several segments.
+typedef enum {
+    DISTRIBUTION_ANY,           // Only required.
+    DISTRIBUTION_NON_SINGLETON, // Only required: each row is on exactly one of the segments.
+    DISTRIBUTION_SINGLETON,
+    DISTRIBUTION_RANDOM,
+    DISTRIBUTION_HASHED,
+    DISTRIBUTION_REPLICATED,
+    DISTRIBUTION_UNIVERSAL, // Only derived: constants, which any segment can compute alone.
+} DistributionKind;
+
+typedef struct {
+    DistributionKind kind;
+    ColumnList keys;
+    bool is_exact; // Of a requirement: hashing on only some of the keys will not do.
+} Distribution;
+
+// Each satisfies those before it.
+typedef enum {
+    REWIND_NONE,
+    REWIND_RESCANNABLE,  // It can run again.
+    REWIND_REWINDABLE,   // It keeps its rows, and can give the same ones again.
+    REWIND_MARK_RESTORE, // It can also go back to any one of them.
+} Rewindability;
+
+typedef struct {
+    SortKeyList order;
+    Distribution distribution;
+    Rewindability rewindability;
+    // Partition propagation: the join above wants this node to choose partitions for that scan.
+    const struct SelectorNode *selector;
+} PhysicalProperties;
