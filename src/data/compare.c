@@ -1,0 +1,144 @@
+#include "data/compare.h"
+
+#include <math.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+static const uint64_t null_hash = UINT64_C(0xA0761D6478BD642F);
+
+// An integer whose signed order is SQL's order of the floating value.
+static inline int64_t floating_rank(double number) {
+    if (isnan(number)) return INT64_MAX;
+    int64_t bits;
+    memcpy(&bits, &number, sizeof bits);
+    return bits < 0 ? -(bits & INT64_MAX) : bits;
+}
+
+// Every value that is not a string ranks as an integer.
+static ALWAYS_INLINE Int128 rank_of(Physical physical, const void *data) {
+    switch (physical) {
+    case PHYSICAL_FLOAT: return floating_rank(*(const float *)data);
+    case PHYSICAL_DOUBLE: return floating_rank(*(const double *)data);
+    case PHYSICAL_INTERVAL: return interval_span(*(const Interval *)data);
+    default: return integer_load(physical, data);
+    }
+}
+
+int data_compare(Type type, const void *a, const void *b) {
+    Physical physical = type_physical(type);
+    if (physical == PHYSICAL_STRING) return string_compare(a, b);
+    Int128 left = rank_of(physical, a), right = rank_of(physical, b);
+    return (left > right) - (left < right);
+}
+
+int value_compare(Type type, const Value *a, const Value *b, Direction direction) {
+    if (a->is_null || b->is_null)
+        return (a->is_null - b->is_null) * (direction.nulls_first ? -1 : 1);
+    return direction.is_descending ? data_compare(type, b, a) : data_compare(type, a, b);
+}
+
+bool value_same(Type type, const Value *a, const Value *b) {
+    if (a->is_null || b->is_null) return a->is_null == b->is_null;
+    if (type_is_string(type)) return string_equal(&a->string, &b->string);
+    return memcmp(a, b, type_width(type)) == 0;
+}
+
+uint64_t hash_bytes(const void *data, size_t size) { return XXH3_64bits(data, size); }
+
+static inline uint64_t hash_string(const String *string) {
+    if (!string_is_inline(string)) return hash_bytes(string->pointer, string->size);
+    uint64_t words[2];
+    memcpy(words, string, sizeof words);
+    return hash_integer(words[0] ^ hash_integer(words[1]));
+}
+
+static ALWAYS_INLINE uint64_t hash_physical(Physical physical, const void *data) {
+    if (physical == PHYSICAL_STRING) return hash_string(data);
+    Int128 rank = rank_of(physical, data);
+    // Zero whenever the value fits 64 bits.
+    uint64_t excess = (uint64_t)(rank >> 64) - (uint64_t)((int64_t)rank >> 63);
+    return hash_integer((uint64_t)rank + excess * UINT64_C(0xE7037ED1A0B428DB));
+}
+
+uint64_t data_hash(Type type, const void *data) { return hash_physical(type_physical(type), data); }
+
+static ALWAYS_INLINE void hash_rows(Physical physical, bool combines, const Vector *vector,
+                                    uint32_t count, uint64_t *restrict hashes) {
+    const char *values = vector->values;
+    size_t width = physical_width(physical);
+    if (vector->shape == VECTOR_FLAT && !vector->validity) {
+        for (size_t row = 0; row < count; row++) {
+            uint64_t hash = hash_physical(physical, values + row * width);
+            hashes[row] = combines ? hash_combine(hashes[row], hash) : hash;
+        }
+        return;
+    }
+    const Row *slots = vector->shape == VECTOR_FLAT ? NULL : vector->slots;
+    const uint64_t *validity = vector->validity;
+    for (size_t row = 0; row < count; row++) {
+        size_t slot = slots ? slots[row] : row;
+        uint64_t hash = validity_get(validity, slot)
+                            ? hash_physical(physical, values + slot * width)
+                            : null_hash;
+        hashes[row] = combines ? hash_combine(hashes[row], hash) : hash;
+    }
+}
+
+static ALWAYS_INLINE void hash_vector(bool combines, const Vector *vector, uint32_t count,
+                                      uint64_t *hashes) {
+    if (vector->shape == VECTOR_CONSTANT) {
+        uint64_t hash =
+            vector_is_null(vector, 0) ? null_hash : data_hash(vector->type, vector->values);
+        for (Row row = 0; row < count; row++)
+            hashes[row] = combines ? hash_combine(hashes[row], hash) : hash;
+        return;
+    }
+    Physical physical = type_physical(vector->type);
+    switch (physical) {
+    case PHYSICAL_INT32: hash_rows(PHYSICAL_INT32, combines, vector, count, hashes); break;
+    case PHYSICAL_INT64: hash_rows(PHYSICAL_INT64, combines, vector, count, hashes); break;
+    case PHYSICAL_STRING: hash_rows(PHYSICAL_STRING, combines, vector, count, hashes); break;
+    default: hash_rows(physical, combines, vector, count, hashes); break;
+    }
+}
+
+void vector_hash(const Vector *vector, uint32_t count, uint64_t *hashes) {
+    hash_vector(false, vector, count, hashes);
+}
+
+void vector_hash_combine(const Vector *vector, uint32_t count, uint64_t *hashes) {
+    hash_vector(true, vector, count, hashes);
+}
+
+// A zero byte is followed by 0xFF, so that the terminator of two zeros sorts before any more text.
+static void append_escaped(Buffer *key, Text text) {
+    for (const char *zero; (zero = memchr(text.data, 0, text.size));) {
+        size_t size = (size_t)(zero - text.data) + 1;
+        buffer_append(key, text.data, size);
+        buffer_append_byte(key, (char)0xFF);
+        text = (Text){text.data + size, text.size - size};
+    }
+    buffer_append(key, text.data, text.size);
+    buffer_append(key, "\0", 2);
+}
+
+static void append_rank(Buffer *key, Physical physical, const Value *value) {
+    size_t width = physical == PHYSICAL_FLOAT ? sizeof(double) : physical_width(physical);
+    UInt128 bits = (UInt128)rank_of(physical, value) ^ (UInt128)1 << (width * 8 - 1);
+    char *target = buffer_extend(key, width);
+    for (size_t i = 0; target && i < width; i++) target[i] = (char)(bits >> (width - 1 - i) * 8);
+}
+
+void sort_key_append(Buffer *key, Type type, const Value *value, Direction direction) {
+    buffer_append_byte(key, (char)(!value->is_null ? 1 : direction.nulls_first ? 0 : 2));
+    if (value->is_null) return;
+    size_t start = key->size;
+    if (type_is_string(type)) {
+        append_escaped(key, string_text(&value->string));
+    } else {
+        append_rank(key, type_physical(type), value);
+    }
+    if (!direction.is_descending) return;
+    for (size_t i = start; i < key->size; i++) key->data[i] = (char)~key->data[i];
+}

@@ -1,0 +1,221 @@
+#include "plan/describe.h"
+
+#include "plan/build.h"
+
+enum { MOST_RANGES_SHOWN = 8 };
+
+void plan_describe_columns(Buffer *text, ColumnList columns) {
+    buffer_print(text, "(");
+    for (uint32_t i = 0; i < columns.count; i++)
+        buffer_format(text, "%s%s", i ? ", " : "", columns.items[i].name);
+    buffer_print(text, ")");
+}
+
+void plan_describe_order(Buffer *text, SortKeyList order) {
+    buffer_print(text, "(");
+    for (uint32_t i = 0; i < order.count; i++) {
+        Direction direction = order.items[i].direction;
+        buffer_format(text, "%s%s", i ? ", " : "", order.items[i].column.name);
+        if (direction.is_descending) buffer_print(text, " DESC");
+        if (direction.nulls_first == direction.is_descending) continue;
+        buffer_print(text, direction.nulls_first ? " NULLS FIRST" : " NULLS LAST");
+    }
+    buffer_print(text, ")");
+}
+
+static void describe_expression(Buffer *text, const char *label, const Expression *expression) {
+    if (!expression) return;
+    buffer_print(text, label);
+    expression_print(text, expression);
+}
+
+static void describe_conditions(Buffer *text, const char *label, ExpressionList conditions) {
+    for (uint32_t i = 0; i < conditions.count; i++) {
+        bool needs_parentheses = conditions.count > 1 && conditions.items[i]->kind == EXPRESSION_OR;
+        buffer_print(text, i ? " AND " : label);
+        describe_expression(text, needs_parentheses ? "(" : "", conditions.items[i]);
+        if (needs_parentheses) buffer_print(text, ")");
+    }
+}
+
+static void describe_assignments(Buffer *text, const char *label, AssignmentList assignments) {
+    buffer_format(text, "%s(", label);
+    for (uint32_t i = 0; i < assignments.count; i++) {
+        const Assignment *assignment = &assignments.items[i];
+        buffer_format(text, "%s%s", i ? ", " : "", assignment->column.name);
+        if (!assignment_is_passing(assignment))
+            describe_expression(text, " := ", assignment->expression);
+    }
+    buffer_print(text, ")");
+}
+
+static void describe_range(Buffer *text, const IndexRange *range) {
+    buffer_print(text, " [");
+    for (uint32_t i = 0; i < range->equal.count; i++)
+        describe_expression(text, i ? ", " : "", range->equal.items[i]);
+    if (range->equal.count > 0 && (range->low || range->high)) buffer_print(text, ", ");
+    describe_expression(text, range->excludes_low ? "> " : ">= ", range->low);
+    if (range->low && range->high) buffer_print(text, " and ");
+    describe_expression(text, range->excludes_high ? "< " : "<= ", range->high);
+    buffer_print(text, "]");
+}
+
+static void describe_index(Buffer *text, const ScanNode *scan) {
+    if (scan->ranges.count > MOST_RANGES_SHOWN) {
+        buffer_format(text, " in %u ranges", scan->ranges.count);
+    } else {
+        LIST_EACH (range, scan->ranges) describe_range(text, range);
+    }
+    if (scan->is_backward) buffer_print(text, " backward");
+    if (scan->limit) buffer_format(text, " limit %llu", (unsigned long long)scan->limit);
+}
+
+static void describe_scan(Buffer *text, const ScanNode *scan) {
+    static const char *const times[] = {"", " before changes", " changes"};
+    if (scan->index) buffer_format(text, "Index Scan using %s on", scan->index->layout.name);
+    buffer_format(text, "%s %s", scan->index ? "" : "Scan", scan->relation->name);
+    if (scan->alias && !name_equal(scan->alias, scan->relation->name))
+        buffer_format(text, " %s", scan->alias);
+    buffer_format(text, "%s ", times[scan->time]);
+    plan_describe_columns(text, scan->read);
+    if (scan->index) describe_index(text, scan);
+    for (uint32_t i = 0; i < scan->partitions.count; i++) {
+        buffer_format(text, "%s%s", i ? ", " : " partitions ", scan->partitions.items[i]->name);
+    }
+    describe_conditions(text, " where ", scan->filters);
+}
+
+static void describe_join_name(Buffer *text, const Plan *plan) {
+    static const char *const kinds[] = {"Inner", "Left", "Full", "Semi", "Anti", "Mark"};
+    const JoinNode *join = &plan->join;
+    if (plan->kind == PLAN_JOIN) {
+        buffer_format(text, "%s%s Join", join->is_lateral ? "Lateral " : "", kinds[join->kind]);
+        return;
+    }
+    if (join->kind != JOIN_INNER) buffer_format(text, "%s ", kinds[join->kind]);
+    buffer_print(text, plan->kind == PLAN_HASH_JOIN    ? "Hash Join"
+                       : plan->kind == PLAN_MERGE_JOIN ? "Merge Join"
+                       : plan->kind == PLAN_INDEX_JOIN ? "Index Join"
+                                                       : "Nested Loop");
+    if (join->holds_left) buffer_print(text, " holding left");
+}
+
+static void describe_join(Buffer *text, const Plan *plan) {
+    const JoinNode *join = &plan->join;
+    describe_join_name(text, plan);
+    for (uint32_t i = 0; i < join->keys.count; i++) {
+        const JoinKey *key = &join->keys.items[i];
+        buffer_format(text, "%s%s %s %s", i ? " AND " : " on ", key->left.name,
+                      key->nulls_match ? "IS NOT DISTINCT FROM" : "=", key->right.name);
+    }
+    describe_conditions(text, join->keys.count ? " AND " : " on ", join->conditions);
+    describe_expression(text, " testing ", join->mark_test);
+    if (!join->lookup) return;
+    buffer_print(text, " by ");
+    describe_scan(text, join->lookup);
+}
+
+static void describe_aggregate(Buffer *text, const char *name, const AggregateNode *aggregate) {
+    buffer_print(text, name);
+    if (aggregate->keys.count > 0) {
+        buffer_print(text, " by ");
+        plan_describe_columns(text, aggregate->keys);
+    }
+    if (aggregate->aggregates.count > 0) describe_assignments(text, " ", aggregate->aggregates);
+}
+
+static void describe_window(Buffer *text, const WindowNode *window) {
+    buffer_print(text, window->pattern ? "Pattern" : "Window");
+    if (window->partition.count > 0) {
+        buffer_print(text, " partition by ");
+        plan_describe_columns(text, window->partition);
+    }
+    if (window->order.count > 0) {
+        buffer_print(text, " order by ");
+        plan_describe_order(text, window->order);
+    }
+    for (uint32_t i = 0; i < window->calls.count; i++) {
+        buffer_format(text, "%s%s", i ? ", " : " (", window->calls.items[i].column.name);
+        describe_expression(text, " := ", window->calls.items[i].call);
+    }
+    if (window->calls.count > 0) buffer_print(text, ")");
+    for (uint32_t i = 0; i < window->definitions.count; i++) {
+        describe_expression(text, i ? ", " : " define ", window->definitions.items[i]);
+    }
+    if (window->measures.count > 0) describe_assignments(text, " measures ", window->measures);
+}
+
+static void describe_limit(Buffer *text, const LimitNode *limit) {
+    buffer_print(text, "Limit");
+    describe_expression(text, " ", limit->count);
+    describe_expression(text, " offset ", limit->offset);
+    if (limit->keeps_ties) buffer_print(text, " with ties");
+    if (limit->order.count == 0) return;
+    buffer_print(text, " by ");
+    plan_describe_order(text, limit->order);
+}
+
+static void describe_values(Buffer *text, const ValuesNode *values) {
+    buffer_print(text, values->row_count ? "Values " : "Empty ");
+    plan_describe_columns(text, values->defined);
+    if (values->row_count > 1) buffer_format(text, " %u rows", values->row_count);
+}
+
+static void describe_modify(Buffer *text, const ModifyNode *modify) {
+    static const char *const kinds[] = {"Insert into", "Update", "Delete from"};
+    buffer_format(text, "%s %s", kinds[modify->kind], modify->relation->name);
+    if (modify->conflict)
+        buffer_format(text, " on conflict do %s", modify->conflict->updates ? "update" : "nothing");
+}
+
+void plan_describe(Buffer *text, const Plan *plan) {
+    switch (plan->kind) {
+    case PLAN_SCAN:
+    case PLAN_INDEX_SCAN: describe_scan(text, &plan->scan); break;
+    case PLAN_FUNCTION_SCAN:
+        buffer_format(text, "Function Scan %s ", plan->function_scan.source->function->name);
+        plan_describe_columns(text, plan->function_scan.defined);
+        break;
+    case PLAN_VALUES: describe_values(text, &plan->values); break;
+    case PLAN_FILTER: describe_conditions(text, "Filter ", plan->conditions); break;
+    case PLAN_PROJECT: describe_assignments(text, "Project ", plan->assignments); break;
+    case PLAN_EXPAND:
+        buffer_print(text, "Expand");
+        LIST_EACH (call, plan->expand.calls) describe_expression(text, " ", call->call);
+        break;
+    case PLAN_WINDOW:
+    case PLAN_PATTERN: describe_window(text, &plan->window); break;
+    case PLAN_LIMIT: describe_limit(text, &plan->limit); break;
+    case PLAN_UNION: buffer_print(text, "Union All"); break;
+    case PLAN_RECURSIVE:
+        buffer_print(text, plan->union_all.is_distinct ? "Recursive Union" : "Recursive Union All");
+        break;
+    case PLAN_WITH: buffer_format(text, "CTE Producer %s", plan->with.name); break;
+    case PLAN_CONSUMER:
+        buffer_format(text, "CTE Consumer %s ", plan->consumer.name);
+        plan_describe_columns(text, plan->consumer.defined);
+        break;
+    case PLAN_MODIFY: describe_modify(text, &plan->modify); break;
+    case PLAN_JOIN:
+    case PLAN_INDEX_JOIN:
+    case PLAN_HASH_JOIN:
+    case PLAN_MERGE_JOIN:
+    case PLAN_NESTED_LOOP: describe_join(text, plan); break;
+    case PLAN_AGGREGATE: describe_aggregate(text, "Aggregate", &plan->aggregate); break;
+    case PLAN_HASH_AGGREGATE: describe_aggregate(text, "Hash Aggregate", &plan->aggregate); break;
+    case PLAN_STREAM_AGGREGATE:
+        describe_aggregate(text, "Stream Aggregate", &plan->aggregate);
+        break;
+    case PLAN_SORT:
+        buffer_print(text, "Sort ");
+        plan_describe_order(text, plan->sort.order);
+        if (plan->sort.limit)
+            buffer_format(text, " top %llu", (unsigned long long)plan->sort.limit);
+        break;
+    case PLAN_SPOOL: buffer_print(text, "Spool"); break;
+    case PLAN_MOTION: buffer_print(text, "Motion"); break;
+    case PLAN_PARTITION_SELECTOR: buffer_print(text, "Partition Selector"); break;
+    case PLAN_REDUCER: buffer_print(text, "Reducer"); break;
+    case PLAN_KIND_COUNT: break;
+    }
+}
