@@ -1,0 +1,29 @@
+# The short way in. CMake does the building; see docs/testing.md.
+BUILD ?= build
+CMAKE_FLAGS ?=
+
+.PHONY: all configure test demo bench lint format clean
+
+all: configure
+	@cmake --build $(BUILD)
+
+configure:
+	@scripts/install-packages.sh build
+	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
+
+test: all
+	@scripts/run-tests.sh $(BUILD)
+
+demo: configure
+	@cmake --build $(BUILD) --target demo
+	@$(BUILD)/examples/demo
+
+lint: configure
+	@scripts/install-packages.sh lint
+	@scripts/lint.sh $(BUILD)
+
+format:
+	@git ls-files '*.c' '*.h' | xargs clang-format -i
+
+clean:
+	rm -rf $(BUILD)
