@@ -25,12 +25,17 @@ typedef struct {
     bool is_generated; // The default is computed from the row, on every write.
     Identity identity;
     const Expression *default_value; // NULL for none.
+    // Nonzero for a column that ALTER TABLE added. A view whose `defined_at` is lower does not see
+    // it, so that the names and stars in the view's query keep their meaning.
+    RelationId added_at;
+    const char *comment; // NULL for none, as is every comment.
 } ColumnDefinition;
 
 typedef struct {
     RelationId id;
     IndexLayout layout; // Holds the name.
-    Index *index;
+    Index *index;       // NULL on a partitioned table, whose partitions each have the like.
+    RelationId parent;  // The partitioned table's index that this is a part of.
     bool is_primary, is_constraint;
     NumberList users; // The views that it was made for. Empty if a statement asked for it.
 } IndexDefinition;
@@ -38,6 +43,7 @@ typedef struct {
 typedef struct {
     const char *name;
     const Expression *condition;
+    RelationId id;
 } CheckConstraint;
 typedef LIST(CheckConstraint) CheckList;
 
@@ -55,6 +61,7 @@ typedef struct {
     RelationId referenced;
     ForeignAction on_delete, on_update;
     bool matches_full;
+    RelationId id;
 } ForeignKey;
 
 typedef enum { PARTITION_RANGE, PARTITION_LIST, PARTITION_HASH } PartitionMethod;
@@ -66,11 +73,19 @@ typedef struct {
 } Partitioning;
 
 typedef struct {
+    int8_t infinity;         // -1 for MINVALUE, 1 for MAXVALUE.
+    const Expression *value; // Else a constant of the key's type.
+} BoundValue;
+typedef LIST(BoundValue) BoundValueList;
+
+typedef struct {
     RelationId parent; // Zero unless it is a partition.
     bool is_default;
     // True for exactly its rows among the parent's, and never NULL. A default partition has none.
     const Expression *condition;
-    const char *sql; // The FOR VALUES clause.
+    const char *sql;             // The FOR VALUES clause.
+    BoundValueList lower, upper; // A list partition has its values in `lower`.
+    uint32_t modulus, remainder;
 } PartitionBound;
 
 typedef enum { PLACEMENT_RANDOM, PLACEMENT_HASHED, PLACEMENT_REPLICATED } PlacementKind;
@@ -79,6 +94,17 @@ typedef struct {
     PlacementKind kind;
     NumberList columns;
 } Placement;
+
+typedef struct {
+    Type type;
+    int64_t start, increment, minimum, maximum;
+    bool cycles;
+    uint32_t owner_column; // One more than its position in the owner.
+    // Names the value, which is outside of transactions. A restart takes a new counter, so that it
+    // can be rolled back.
+    RelationId counter;
+    int64_t first_value; // Of this counter.
+} Sequence;
 
 typedef struct {
     RelationId id;
@@ -95,12 +121,24 @@ typedef struct {
     Partitioning partitioning;
     PartitionBound bound;
     Placement placement;
+    Sequence sequence;
+    const char *comment;
 
     // Of a view, plain or materialized:
     const char *query_sql;
     NameList search_path;    // Under which the query is bound.
     NumberList dependencies; // The relations that the query names.
+    RelationId defined_at;   // Set by the catalog when it is zero. See ColumnDefinition.added_at.
     bool is_building;        // It cannot be read yet.
     Text maintenance;        // The view folder's own record of options and state layout.
 } Relation;
 typedef LIST(const Relation *) RelationList;
+
+// The position of the column with this name that is not hidden, or -1.
+int32_t relation_find_column(const Relation *relation, const char *name);
+// The column at a position, as stored expressions name it.
+static inline Column relation_column(const Relation *relation, uint32_t position) {
+    const ColumnDefinition *column = &relation->columns.items[position];
+    return (Column){stored_column_id(position), column->type, column->name};
+}
+const char *relation_kind_name(RelationKind kind); // "table", "materialized view".
