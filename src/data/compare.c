@@ -5,6 +5,9 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "data/array.h"
+#include "data/json.h"
+
 static const uint64_t null_hash = UINT64_C(0xA0761D6478BD642F);
 
 // An integer whose signed order is SQL's order of the floating value.
@@ -25,8 +28,28 @@ static ALWAYS_INLINE Int128 rank_of(Physical physical, const void *data) {
     }
 }
 
+static const Direction element_direction = {0};
+
+static int compare_arrays(Type type, const String *a, const String *b) {
+    Array left = array_open(type, a), right = array_open(type, b);
+    for (uint32_t i = 0; i < left.count && i < right.count; i++) {
+        Value first = array_get(&left, i), second = array_get(&right, i);
+        int order = value_compare(left.element, &first, &second, element_direction);
+        if (order != 0) return order;
+    }
+    return (left.count > right.count) - (left.count < right.count);
+}
+
+// Bytes break ties, so that these are equal only when their bytes are, like any other string.
+static int compare_structures(Type type, const String *a, const String *b) {
+    int order = type.kind == TYPE_ARRAY ? compare_arrays(type, a, b)
+                                        : jsonb_compare(string_text(a), string_text(b));
+    return order != 0 ? order : string_compare(a, b);
+}
+
 int data_compare(Type type, const void *a, const void *b) {
     Physical physical = type_physical(type);
+    if (UNLIKELY(!type_orders_by_bytes(type))) return compare_structures(type, a, b);
     if (physical == PHYSICAL_STRING) return string_compare(a, b);
     Int128 left = rank_of(physical, a), right = rank_of(physical, b);
     return (left > right) - (left < right);
@@ -130,11 +153,21 @@ static void append_rank(Buffer *key, Physical physical, const Value *value) {
     for (size_t i = 0; target && i < width; i++) target[i] = (char)(bits >> (width - 1 - i) * 8);
 }
 
+static void append_elements(Buffer *key, Array array) {
+    for (uint32_t i = 0; i < array.count; i++) {
+        Value element = array_get(&array, i);
+        sort_key_append(key, array.element, &element, element_direction);
+    }
+    buffer_append_byte(key, 0);
+}
+
 void sort_key_append(Buffer *key, Type type, const Value *value, Direction direction) {
     buffer_append_byte(key, (char)(!value->is_null ? 1 : direction.nulls_first ? 0 : 2));
     if (value->is_null) return;
     size_t start = key->size;
     if (type_is_string(type)) {
+        if (type.kind == TYPE_ARRAY) append_elements(key, array_open(type, &value->string));
+        if (type.kind == TYPE_JSONB) jsonb_append_sort_key(key, string_text(&value->string));
         append_escaped(key, string_text(&value->string));
     } else {
         append_rank(key, type_physical(type), value);

@@ -15,6 +15,10 @@ typedef struct {
     Status (*sequence_current)(Context *, const char *name, int64_t *value);
     Status (*sequence_set)(Context *, const char *name, int64_t value, bool is_used);
     void (*notify)(Context *, const Error *notice);
+    // For regclass, regnamespace, regproc and regrole. An unknown name is an error, and an unknown
+    // OID prints nothing.
+    Status (*find_object)(Arena *, TypeAlias alias, const char *name, int64_t *oid);
+    void (*print_object)(Buffer *, TypeAlias alias, int64_t oid);
 } SessionCalls;
 
 struct Session {

@@ -37,10 +37,35 @@ enum {
     TYPE_FLAG_BARE = 1,
 };
 
+// The catalog's types are other names for bigint and text, with their own OIDs and forms.
+// These numbers are stored in database files too.
+typedef enum {
+    ALIAS_NONE,
+    ALIAS_NAME,      // Of text, as is the next.
+    ALIAS_CHARACTER, // PostgreSQL's one-byte "char".
+    ALIAS_OID,       // Of bigint, as are the rest.
+    ALIAS_REGCLASS,
+    ALIAS_REGTYPE,
+    ALIAS_REGNAMESPACE,
+    ALIAS_REGPROC,
+    ALIAS_REGROLE,
+    ALIAS_COUNT
+} TypeAlias;
+
+// The fields that an interval type can be restricted to.
+enum {
+    INTERVAL_YEAR = 1,
+    INTERVAL_MONTH = 2,
+    INTERVAL_DAY = 4,
+    INTERVAL_HOUR = 8,
+    INTERVAL_MINUTE = 16,
+    INTERVAL_SECOND = 32,
+};
+
 typedef struct {
     uint8_t kind;      // A TypeKind.
     uint8_t element;   // The TypeKind of an array's elements, which the fields below then describe.
-    uint8_t precision; // Of numeric.
+    uint8_t precision; // Of numeric. Of text and bigint, a TypeAlias.
     uint8_t scale;     // Of numeric.
     uint32_t flags : 4;
     uint32_t length : 28; // The declared modifier of any other type. Zero for none.
@@ -70,6 +95,16 @@ static inline Type type_bare_numeric(void) {
     type.flags = TYPE_FLAG_BARE;
     return type;
 }
+static inline Type type_of_alias(TypeAlias alias) {
+    return (Type){.kind = alias < ALIAS_OID ? TYPE_TEXT : TYPE_BIGINT, .precision = (uint8_t)alias};
+}
+static inline TypeAlias type_alias(Type type) {
+    return type.kind == TYPE_TEXT || type.kind == TYPE_BIGINT ? type.precision : ALIAS_NONE;
+}
+// Of a time, timestamp or interval: the declared decimals of a second, or -1.
+static inline int32_t type_second_decimals(Type type) { return (int32_t)(type.length % 8) - 1; }
+static inline uint32_t type_interval_fields(Type type) { return type.length / 8; } // Zero for all.
+
 static inline Type type_array_of(Type element) {
     element.element = element.kind;
     element.kind = TYPE_ARRAY;
@@ -142,7 +177,17 @@ TypeName type_name(Type type);
 Status type_resolve(Error *error, const char *name, const int32_t *modifiers,
                     uint32_t modifier_count, Type *type);
 
+// Applies INTERVAL DAY TO SECOND and its kin, given as "day" and "second".
+Type type_restrict_interval(Type interval, const char *first_field, const char *last_field);
+
 uint32_t type_oid(Type type);
 int32_t type_modifier(Type type); // PostgreSQL's atttypmod.
 bool type_from_oid(uint32_t oid, Type *type);
 bool type_is_valid(Type type); // For types read from files.
+
+// Lists every type that is not an array, for the catalog. False past the last.
+typedef struct {
+    const char *name; // As in pg_type: "int4".
+    Type type;
+} TypeListing;
+bool type_list(size_t position, TypeListing *listing);
