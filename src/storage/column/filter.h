@@ -8,6 +8,7 @@
 typedef struct {
     uint32_t column; // Among the scan's columns.
     const KeySet *keys;
+    bool is_optional; // It may be ignored even if it is exact, as it will be if it rejects little.
 } KeyFilter;
 typedef LIST(KeyFilter) KeyFilterList;
 

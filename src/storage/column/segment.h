@@ -44,6 +44,6 @@ Status segment_seal(Arena *scratch, const Vector *values, uint32_t row_count, Se
 bool segment_is_valid(const void *bytes, size_t size, Type type, uint32_t row_count);
 
 // Reads any number of rows, in any order, into a flat vector, at a cost in proportion to `count`.
-// NULL `rows` means the first `count`. Strings may borrow from the segment.
+// NULL `rows` means the first `count`. The vector may borrow from the segment.
 Status segment_fetch(Arena *arena, const Segment *segment, Type type, const Row *rows,
                      uint32_t count, Vector *values);
