@@ -170,13 +170,18 @@ Status assignment_add(Query *query, AssignmentList *assignments, const Expressio
     return LIST_APPEND(query->arena, assignments, (Assignment){*column, expression});
 }
 
-Status assignment_pass(Arena *arena, AssignmentList *assignments, ColumnList columns) {
-    LIST_EACH (column, columns) {
-        const Expression *reference = expression_column(arena, *column);
+Status assignment_rename(Arena *arena, AssignmentList *assignments, ColumnList targets,
+                         ColumnList sources) {
+    for (uint32_t i = 0; i < targets.count; i++) {
+        const Expression *reference = expression_column(arena, sources.items[i]);
         TRY(ALLOCATED(reference));
-        TRY(LIST_APPEND(arena, assignments, (Assignment){*column, reference}));
+        TRY(LIST_APPEND(arena, assignments, (Assignment){targets.items[i], reference}));
     }
     return STATUS_OK;
+}
+
+Status assignment_pass(Arena *arena, AssignmentList *assignments, ColumnList columns) {
+    return assignment_rename(arena, assignments, columns, columns);
 }
 
 Status query_new_columns(Query *query, ColumnList models, ColumnList *columns) {

@@ -38,6 +38,9 @@ Status assignment_add(Query *query, AssignmentList *assignments, const Expressio
                       const char *name, Column *column);
 // Appends an assignment of each column to itself.
 Status assignment_pass(Arena *arena, AssignmentList *assignments, ColumnList columns);
+// Appends an assignment of each source to the target beside it.
+Status assignment_rename(Arena *arena, AssignmentList *assignments, ColumnList targets,
+                         ColumnList sources);
 static inline bool assignment_is_passing(const Assignment *assignment) {
     return assignment->expression->kind == EXPRESSION_COLUMN &&
            assignment->expression->column.id == assignment->column.id;

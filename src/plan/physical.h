@@ -10,6 +10,13 @@ typedef struct {
 } SortKey;
 typedef LIST(SortKey) SortKeyList;
 
+static inline bool direction_equal(Direction a, Direction b) {
+    return a.is_descending == b.is_descending && a.nulls_first == b.nulls_first;
+}
+static inline bool sort_key_equal(SortKey a, SortKey b) {
+    return a.column.id == b.column.id && direction_equal(a.direction, b.direction);
+}
+
 // Where the rows are, when a plan runs on several segments.
 typedef enum {
     DISTRIBUTION_ANY,           // Only required.

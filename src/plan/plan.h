@@ -158,6 +158,7 @@ typedef struct {
 typedef struct {
     ColumnList partition;
     SortKeyList order;
+    SortKeyList tie_order; // Sorts the peers among themselves, and they stay peers.
     LIST(WindowCall) calls;
 
     const struct PatternSpecification *pattern; // NULL for a plain window. Holds no expression.

@@ -116,6 +116,7 @@ static Status on_frame(const Pass *pass, Frame *frame) {
 static Status on_window(const Pass *pass, WindowNode *window) {
     TRY(on_used_list(pass, &window->partition));
     TRY(on_order(pass, &window->order));
+    TRY(on_order(pass, &window->tie_order));
     TRY(OWN(pass, &window->calls));
     LIST_EACH (call, window->calls) {
         TRY(on_expression(pass, &call->call));
@@ -174,6 +175,10 @@ static Status on_node(const Pass *pass, Plan *plan) {
         TRY(on_expression(pass, &plan->limit.count));
         return on_expression(pass, &plan->limit.offset);
     case PLAN_SORT: return on_order(pass, &plan->sort.order);
+    case PLAN_MOTION:
+        TRY(on_used_list(pass, &plan->motion.keys));
+        return on_order(pass, &plan->motion.order);
+    case PLAN_PARTITION_SELECTOR: return on_expressions(pass, &plan->selector.conditions);
     case PLAN_UNION:
     case PLAN_RECURSIVE: return on_union(pass, &plan->union_all);
     case PLAN_WITH: return on_used_list(pass, &plan->with.shared);
@@ -245,6 +250,12 @@ static Status substitute_column(Arena *arena, Column *column, void *state) {
 Status plan_substitute(Arena *arena, const Plan **plan, AssignmentList assignments) {
     return plan_rewrite_tree(
         plan, &(NodeVisitor){arena, &assignments, substitute_expression, substitute_column});
+}
+
+Status plan_substitute_node(Arena *arena, const Plan **plan, AssignmentList assignments) {
+    return plan_rewrite_node(
+        plan, (*plan)->inputs,
+        &(NodeVisitor){arena, &assignments, substitute_expression, substitute_column});
 }
 
 const Plan *plan_find(const Plan *plan, bool (*matches)(const Plan *, void *), void *state) {

@@ -29,6 +29,7 @@ Status plan_copy(Query *query, const Plan **plan);
 
 // Replaces columns throughout a tree. A bare reference needs its replacement to be a column.
 Status plan_substitute(Arena *arena, const Plan **plan, AssignmentList assignments);
+Status plan_substitute_node(Arena *arena, const Plan **plan, AssignmentList assignments);
 
 // The first node, parents first, for which `matches` is true, or NULL.
 const Plan *plan_find(const Plan *plan, bool (*matches)(const Plan *, void *), void *state);
