@@ -18,6 +18,9 @@ demo: configure
 	@cmake --build $(BUILD) --target demo
 	@$(BUILD)/examples/demo
 
+bench: all
+	@python3 bench/run.py --build $(BUILD) $(BENCH)
+
 lint: configure
 	@scripts/install-packages.sh lint
 	@scripts/lint.sh $(BUILD)
