@@ -51,6 +51,7 @@ typedef enum {
     FRESHET_ERROR = 1, /* freshet_error says what went wrong. */
     FRESHET_ROW = 2,   /* A step has rows to read. */
     FRESHET_DONE = 3,  /* A step reached the end of the statement. */
+    FRESHET_WAITING = 4, /* A subscription that is polled has no rows yet. See freshet_poll. */
 } FreshetResult;
 
 /* An error or a notice. No field is NULL: one that does not apply is empty. */
@@ -116,6 +117,13 @@ FRESHET_API const char *freshet_setting(FreshetConnection *connection, const cha
 typedef void FreshetNoticeHandler(void *user, const FreshetError *notice);
 FRESHET_API void freshet_on_notice(FreshetConnection *connection, FreshetNoticeHandler *handler,
                                    void *user);
+
+/* For a caller that keeps statements by name, as a server does. DEALLOCATE first offers its name to
+ * `deallocator`, which returns whether the name was its own. DEALLOCATE ALL and DISCARD ALL pass
+ * NULL. The deallocator must not use the connection, so it finalizes its statements later. */
+typedef bool FreshetDeallocator(void *user, const char *name);
+FRESHET_API void freshet_on_deallocate(FreshetConnection *connection,
+                                       FreshetDeallocator *deallocator, void *user);
 
 /* Makes the statement that is running fail with 57014, and does nothing if there is none.
  * Safe from any thread and from a signal handler, as long as the connection is open. */
@@ -243,6 +251,13 @@ FRESHET_API void freshet_finalize(FreshetStatement *statement);
  * holds no statement at all. A shell reads more lines until it does. */
 FRESHET_API bool freshet_is_complete(const char *sql);
 
+/* Stands for the size of text that has a terminator. */
+#define FRESHET_TERMINATED SIZE_MAX
+
+/* The size of the first statement, with such a semicolon, or 0 if it has none. This splits a script
+ * without compiling it. */
+FRESHET_API size_t freshet_statement_size(const char *sql, size_t size);
+
 /* ---- Describing ------------------------------------------------------------------------------ */
 
 typedef enum {
@@ -282,7 +297,6 @@ FRESHET_API FreshetResult freshet_bind_double(FreshetStatement *statement, int p
 
 /* The text form of any type, as it would stand between quotes in SQL. `size` is in bytes, or
  * FRESHET_TERMINATED. NULL text binds NULL. */
-#define FRESHET_TERMINATED SIZE_MAX
 FRESHET_API FreshetResult freshet_bind_text(FreshetStatement *statement, int parameter,
                                             const char *text, size_t size);
 

@@ -61,7 +61,7 @@ Status catalog_create_relation(CatalogAccess *access, const Relation *descriptio
 Status catalog_replace_relation(CatalogAccess *access, const Relation *description);
 // Drops its storage and what it owns. The caller has dealt with what depends on it.
 Status catalog_drop_relation(CatalogAccess *access, RelationId id);
-// An index with no name gets a free one.
+// An index with no name gets a free one. Both of these also reach into the partitions.
 Status catalog_create_index(CatalogAccess *access, RelationId id,
                             const IndexDefinition *description);
 Status catalog_drop_index(CatalogAccess *access, RelationId id, RelationId index);

@@ -197,13 +197,29 @@ Status catalog_create_index(CatalogAccess *access, RelationId id,
     if (relation.table)
         TRY(index_create(access->transaction, relation.table, &index.layout, &index.index));
     TRY(LIST_APPEND(&access->statement_arena, &relation.indexes, index));
-    return catalog_replace_relation(access, &relation);
+    TRY(catalog_replace_relation(access, &relation));
+    index.parent = index.id;
+    index.layout.name = NULL;
+    LIST_EACH (child, relation.partitioning.children)
+        TRY(catalog_create_index(access, *child, &index));
+    return STATUS_OK;
+}
+
+static Status drop_index_parts(CatalogAccess *access, const Relation *relation, RelationId index) {
+    LIST_EACH (child, relation->partitioning.children) {
+        const Relation *partition = catalog_latest(access, *child);
+        LIST_EACH (part, partition->indexes) {
+            if (part->parent == index) TRY(catalog_drop_index(access, *child, part->id));
+        }
+    }
+    return STATUS_OK;
 }
 
 Status catalog_drop_index(CatalogAccess *access, RelationId id, RelationId index) {
     const Relation *before = catalog_latest(access, id);
     Relation relation = *before;
-    relation.indexes.count = 0;
+    TRY(drop_index_parts(access, before, index));
+    relation.indexes = (IndexList){0};
     LIST_EACH (each, before->indexes) {
         if (each->id != index)
             TRY(LIST_APPEND(&access->statement_arena, &relation.indexes, *each));

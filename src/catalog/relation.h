@@ -39,6 +39,7 @@ typedef struct {
     bool is_primary, is_constraint;
     NumberList users; // The views that it was made for. Empty if a statement asked for it.
 } IndexDefinition;
+typedef LIST(IndexDefinition) IndexList;
 
 typedef struct {
     const char *name;
@@ -63,6 +64,7 @@ typedef struct {
     bool matches_full;
     RelationId id;
 } ForeignKey;
+typedef LIST(ForeignKey) ForeignKeyList;
 
 typedef enum { PARTITION_RANGE, PARTITION_LIST, PARTITION_HASH } PartitionMethod;
 
@@ -115,9 +117,9 @@ typedef struct {
     LIST(ColumnDefinition) columns;
     Table *table;      // NULL for a kind that stores no rows.
     bool is_clustered; // Its first index is then the table itself.
-    LIST(IndexDefinition) indexes;
+    IndexList indexes;
     CheckList checks;
-    LIST(ForeignKey) foreign_keys;
+    ForeignKeyList foreign_keys;
     Partitioning partitioning;
     PartitionBound bound;
     Placement placement;

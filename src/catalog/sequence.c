@@ -131,6 +131,10 @@ bool sequence_peek(CatalogAccess *access, const Relation *sequence, int64_t *val
     return counter.is_used;
 }
 
+void sequences_forget_values(CatalogAccess *access) {
+    LIST_EACH (use, access->sequence_uses) use->has_value = false;
+}
+
 bool sequences_need_saving(const CatalogAccess *access) { return access->sequences_need_saving; }
 
 // A record, under the sequence's id, is its counter's id, the value, and whether that is used.

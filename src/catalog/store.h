@@ -31,5 +31,6 @@ Status sequence_set(CatalogAccess *access, const Relation *sequence, int64_t val
 Status sequence_current(CatalogAccess *access, const Relation *sequence, int64_t *value);
 // Gives the last value, and returns whether it was handed out.
 bool sequence_peek(CatalogAccess *access, const Relation *sequence, int64_t *value);
+void sequences_forget_values(CatalogAccess *access); // Those that sequence_current gives.
 bool sequences_need_saving(const CatalogAccess *access);
 Status sequences_save(CatalogAccess *access); // Just before a commit. Needs the turn.

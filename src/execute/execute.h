@@ -16,6 +16,11 @@ typedef struct {
     const Value *parameters;
     bool measures; // For EXPLAIN ANALYZE.
     bool skips_key_filters;
+    // If set, it is told of the rows that updates change, on the statement's thread. `leaf` is the
+    // table that held the old rows.
+    Status (*observe_updates)(void *observer, const Relation *leaf, const RowId *old_ids,
+                              const Batch *new_rows);
+    void *observer;
 } RunOptions;
 
 // The executable lives in the query's arena, which releases it.
