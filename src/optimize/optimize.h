@@ -35,7 +35,7 @@ typedef struct {
     double change_count;
     bool assumes_large_tables;
     bool is_backfill; // Only covering indexes may be scanned.
-    // Keeps to the rewrites whose result can be maintained: no NOT IN becomes an anti join.
+    // Keeps to the rewrites whose result can be maintained.
     bool is_view_definition;
     Buffer *memo_text; // If set, gets the groups and their winners.
 } OptimizerSettings;

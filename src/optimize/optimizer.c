@@ -37,3 +37,8 @@ Status optimizer_column_for(Optimizer *optimizer, const Expression *expression,
     return assignment_add(optimizer->query, computed, expression,
                           source ? source->column.name : "value", column);
 }
+
+Status root_add_columns(Arena *arena, const PlanRoot *root, ColumnSet *needed) {
+    LIST_EACH (key, root->order) TRY(column_set_add(arena, needed, key->column.id));
+    return column_set_add_list(arena, needed, root->columns);
+}

@@ -15,6 +15,8 @@ typedef struct Optimizer {
     bool uses_domains;            // General decorrelation may start: the filters are in place.
     bool has_changed;             // A rule fired since this was last cleared.
     LIST(const Plan *) producers; // By CTE number, for estimates.
+    LIST(struct KnownColumn) summaries;
+    ColumnSet filter_only; // The columns that only their own scan's filters read.
 } Optimizer;
 
 static inline bool optimizer_has(const Optimizer *optimizer, Feature feature) {
@@ -35,6 +37,15 @@ static inline bool optimizer_fires(Optimizer *optimizer, const char *name) {
 static inline Status optimizer_check(const Optimizer *optimizer) {
     TRY(context_check_stack(optimizer->arena->context));
     return context_check_interrupt(optimizer->arena->context);
+}
+
+// Derives the plan's properties, and drops what an earlier optimization left in them.
+static inline Status optimizer_adopt(const Optimizer *optimizer, const Plan *plan) {
+    TRY(plan_derive(optimizer->arena, plan));
+    if (plan->properties->search.optimizer == optimizer) return STATUS_OK;
+    memset(&plan->properties->search, 0, sizeof plan->properties->search);
+    plan->properties->search.optimizer = optimizer;
+    return STATUS_OK;
 }
 
 static inline const Plan *plan_input(const Plan *plan) { return plan->inputs.items[0]; }
@@ -61,3 +72,6 @@ Status plan_map_inputs(Optimizer *optimizer, const Plan **plan, PlanMapper *map,
 // Gives a column that holds the expression: itself, or one that is added to `computed`.
 Status optimizer_column_for(Optimizer *optimizer, const Expression *expression,
                             AssignmentList *computed, Column *column);
+
+// Adds the columns that the root emits or is ordered by.
+Status root_add_columns(Arena *arena, const PlanRoot *root, ColumnSet *needed);

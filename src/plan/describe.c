@@ -82,6 +82,7 @@ static void describe_scan(Buffer *text, const ScanNode *scan) {
     for (uint32_t i = 0; i < scan->partitions.count; i++) {
         buffer_format(text, "%s%s", i ? ", " : " partitions ", scan->partitions.items[i]->name);
     }
+    if (scan->selection) buffer_print(text, " as selected");
     describe_conditions(text, " where ", scan->filters);
 }
 
@@ -116,7 +117,7 @@ static void describe_join(Buffer *text, const Plan *plan) {
 }
 
 static void describe_aggregate(Buffer *text, const char *name, const AggregateNode *aggregate) {
-    buffer_print(text, name);
+    buffer_format(text, "%s%s", aggregate->is_partial ? "Partial " : "", name);
     if (aggregate->keys.count > 0) {
         buffer_print(text, " by ");
         plan_describe_columns(text, aggregate->keys);
@@ -168,6 +169,41 @@ static void describe_modify(Buffer *text, const ModifyNode *modify) {
         buffer_format(text, " on conflict do %s", modify->conflict->updates ? "update" : "nothing");
 }
 
+static void describe_motion(Buffer *text, const MotionNode *motion) {
+    static const char *const kinds[] = {"Gather", "Redistribute", "Broadcast", "Random"};
+    buffer_format(text, "%s Motion", kinds[motion->kind]);
+    if (motion->keys.count > 0) {
+        buffer_print(text, " by ");
+        plan_describe_columns(text, motion->keys);
+    }
+    if (motion->order.count > 0) {
+        buffer_print(text, " merging ");
+        plan_describe_order(text, motion->order);
+    }
+    if (motion->has_one_sender) buffer_print(text, " from one segment");
+}
+
+void plan_describe_properties(Buffer *text, const PhysicalProperties *properties) {
+    static const char *const distributions[] = {"any",     "non-singleton", "singleton", "random",
+                                                "hashed ", "replicated",    "universal"};
+    static const char *const rewindabilities[] = {"", ", rescannable", ", rewindable",
+                                                  ", mark and restore"};
+    const Distribution *distribution = &properties->distribution;
+    buffer_format(text, "{%s", distributions[distribution->kind]);
+    if (distribution->kind == DISTRIBUTION_HASHED) plan_describe_columns(text, distribution->keys);
+    if (distribution->is_exact) buffer_print(text, " exactly");
+    if (properties->order.count > 0) {
+        buffer_print(text, ", order ");
+        plan_describe_order(text, properties->order);
+    }
+    buffer_print(text, rewindabilities[properties->rewindability]);
+    if (properties->selector)
+        buffer_format(text, ", selects for %s", properties->selector->relation->name);
+    if (properties->selected)
+        buffer_format(text, ", reads selected %s", properties->selected->relation->name);
+    buffer_print(text, "}");
+}
+
 void plan_describe(Buffer *text, const Plan *plan) {
     switch (plan->kind) {
     case PLAN_SCAN:
@@ -202,7 +238,10 @@ void plan_describe(Buffer *text, const Plan *plan) {
     case PLAN_MERGE_JOIN:
     case PLAN_NESTED_LOOP: describe_join(text, plan); break;
     case PLAN_AGGREGATE: describe_aggregate(text, "Aggregate", &plan->aggregate); break;
-    case PLAN_HASH_AGGREGATE: describe_aggregate(text, "Hash Aggregate", &plan->aggregate); break;
+    case PLAN_HASH_AGGREGATE:
+        describe_aggregate(text, plan->aggregate.keys.count ? "Hash Aggregate" : "Aggregate",
+                           &plan->aggregate);
+        break;
     case PLAN_STREAM_AGGREGATE:
         describe_aggregate(text, "Stream Aggregate", &plan->aggregate);
         break;
@@ -213,8 +252,10 @@ void plan_describe(Buffer *text, const Plan *plan) {
             buffer_format(text, " top %llu", (unsigned long long)plan->sort.limit);
         break;
     case PLAN_SPOOL: buffer_print(text, "Spool"); break;
-    case PLAN_MOTION: buffer_print(text, "Motion"); break;
-    case PLAN_PARTITION_SELECTOR: buffer_print(text, "Partition Selector"); break;
+    case PLAN_MOTION: describe_motion(text, &plan->motion); break;
+    case PLAN_PARTITION_SELECTOR:
+        buffer_format(text, "Partition Selector for %s", plan->selector.relation->name);
+        break;
     case PLAN_REDUCER: buffer_print(text, "Reducer"); break;
     case PLAN_KIND_COUNT: break;
     }

@@ -48,4 +48,6 @@ typedef struct {
     Rewindability rewindability;
     // Partition propagation: the join above wants this node to choose partitions for that scan.
     const struct SelectorNode *selector;
+    // Or it wants the scan below this node to read only the partitions that the selector chose.
+    const struct SelectorNode *selected;
 } PhysicalProperties;

@@ -67,6 +67,7 @@ typedef struct {
     const Expression *low, *high;
     bool excludes_low, excludes_high;
 } IndexRange;
+typedef LIST(IndexRange) IndexRangeList;
 
 typedef struct {
     const Relation *relation;
@@ -82,7 +83,7 @@ typedef struct {
 
     // Of an index scan, whose ranges are disjoint, or an index join, which has one range.
     const IndexDefinition *index;
-    LIST(IndexRange) ranges;
+    IndexRangeList ranges;
     bool is_backward;
     uint64_t limit; // For each range. Zero for none.
 } ScanNode;
@@ -266,7 +267,7 @@ typedef struct {
 // Passes its rows on. It stands on the held side of a hash join, and the scan on the other side.
 // That scan skips each partition whose condition was true for none of the rows.
 typedef struct SelectorNode {
-    uint32_t selection;
+    uint32_t selection; // The id of a column that the scan defines.
     const Relation *relation;
     RelationList partitions;
     ExpressionList conditions; // One for each partition, over the input's columns.

@@ -157,6 +157,10 @@ static Status derive_by_kind(Arena *arena, const Plan *plan, LogicalProperties *
         result->partitioned_count = plan->scan.relation->kind == RELATION_PARTITIONED;
         TRY(add_declared_not_null(arena, &plan->scan, &result->not_null));
         return add_not_null(arena, plan->scan.filters, result);
+    case PLAN_FUNCTION_SCAN:
+        // A source with no arguments is a system view.
+        result->needs_connection = plan->function_scan.source->arguments.count == 0;
+        return STATUS_OK;
     case PLAN_VALUES: return derive_values(arena, &plan->values, result);
     case PLAN_FILTER:
         result->has_a_row = false;
@@ -189,6 +193,7 @@ static Status derive_by_kind(Arena *arena, const Plan *plan, LogicalProperties *
 typedef struct {
     ColumnSet used, defined;
     Volatility volatility;
+    bool needs_connection;
 } OwnColumns;
 
 static Status note_expression(Arena *arena, const Expression **expression, void *state) {
@@ -196,6 +201,8 @@ static Status note_expression(Arena *arena, const Expression **expression, void 
     if ((*expression)->kind == EXPRESSION_CONSTANT) return STATUS_OK;
     Volatility volatility = expression_volatility(*expression);
     own->volatility = MAX(own->volatility, volatility);
+    if (volatility != VOLATILITY_IMMUTABLE)
+        own->needs_connection |= expression_needs_one_thread(*expression);
     return expression_add_columns(arena, *expression, &own->used);
 }
 
@@ -213,6 +220,7 @@ static Status derive_references(Arena *arena, const Plan *plan, LogicalPropertie
                         &(NodeVisitor){arena, &own, note_expression, note_used, note_defined}));
     TRY(column_set_subtract(arena, &own.used, own.defined));
     result->volatility = own.volatility;
+    result->needs_connection = own.needs_connection;
     for (uint32_t i = 0; i < plan->inputs.count; i++) {
         const LogicalProperties *input = plan->inputs.items[i]->properties;
         // A union reads only its inputs, and one with many would pay for each of them here.
@@ -223,6 +231,7 @@ static Status derive_references(Arena *arena, const Plan *plan, LogicalPropertie
         result->volatility = MAX(result->volatility, input->volatility);
         result->has_lateral_join |= input->has_lateral_join;
         result->writes |= input->writes;
+        result->needs_connection |= input->needs_connection;
         result->partitioned_count += input->partitioned_count;
     }
     if (plan->kind == PLAN_JOIN && plan->join.is_lateral)

@@ -33,6 +33,7 @@ typedef struct LogicalProperties {
     bool has_a_row;
     bool has_lateral_join;
     bool writes;
+    bool needs_connection; // It calls up into the connection, from that thread.
     Volatility volatility;
     uint32_t join_depth;        // How many relations it joins.
     uint32_t partitioned_count; // How many partitioned tables it scans.
@@ -41,8 +42,12 @@ typedef struct LogicalProperties {
     // The optimizer's own caches.
     const Dependencies *dependencies;
     bool is_normal;
-    const void *estimator;
-    double rows;
+    struct {
+        const void *optimizer; // The rest holds for this optimization only.
+        double rows;           // Zero until it is estimated.
+        struct JoinGraph *graph;
+        struct Group *group;
+    } search;
 } LogicalProperties;
 
 Status plan_derive_properties(Arena *arena, const Plan *plan);

@@ -173,8 +173,7 @@ static Status push_filter_through_window(Optimizer *optimizer, const Plan *plan,
     return push_below_groups(optimizer, plan, plan_input(plan)->window.partition, rewritten);
 }
 
-static Status push_filter_through_expand(Optimizer *optimizer, const Plan *plan,
-                                         const Plan **rewritten) {
+static Status push_filter_to_input(Optimizer *optimizer, const Plan *plan, const Plan **rewritten) {
     return push_below(optimizer, plan, plan_input(plan_input(plan))->properties->output, 0,
                       rewritten);
 }
@@ -338,7 +337,8 @@ const Rule filter_rules[] = {
     {"push_filter_through_aggregate", PLAN_AGGREGATE, push_filter_through_aggregate},
     {"push_filter_through_window", PLAN_WINDOW, push_filter_through_window},
     {"push_filter_through_window", PLAN_PATTERN, push_filter_through_window},
-    {"push_filter_through_expand", PLAN_EXPAND, push_filter_through_expand},
+    {"push_filter_through_expand", PLAN_EXPAND, push_filter_to_input},
+    {"push_filter_through_lookup", PLAN_INDEX_JOIN, push_filter_to_input},
     {"push_filter_through_order", PLAN_LIMIT, push_filter_through_order},
     {"push_filter_through_with", PLAN_WITH, push_filter_through_with},
     {"push_filter_through_union", PLAN_UNION, push_filter_through_union},

@@ -68,14 +68,9 @@ static Status prune_and_normalize(Optimizer *optimizer, const Plan **plan, Colum
     return STATUS_OK;
 }
 
-static Status add_root_columns(Arena *arena, const PlanRoot *root, ColumnSet *needed) {
-    LIST_EACH (key, root->order) TRY(column_set_add(arena, needed, key->column.id));
-    return column_set_add_list(arena, needed, root->columns);
-}
-
 Status normalize_root(Optimizer *optimizer, PlanRoot *root) {
     ColumnSet needed = {0};
-    TRY(add_root_columns(optimizer->arena, root, &needed));
+    TRY(root_add_columns(optimizer->arena, root, &needed));
     TRY(fold_plan(optimizer, &root->plan));
     TRY(prune_and_normalize(optimizer, &root->plan, needed));
     optimizer->uses_domains = true;

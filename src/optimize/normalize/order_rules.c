@@ -41,6 +41,7 @@ static Status push_limit_through_project(Optimizer *optimizer, const Plan *plan,
 }
 
 static bool have_same_rows(const WindowNode *a, const WindowNode *b) {
+    if (a->tie_order.count > 0 || b->tie_order.count > 0) return false;
     if (a->partition.count != b->partition.count || a->order.count != b->order.count) return false;
     LIST_EACH (column, a->partition) {
         if (column_list_find(b->partition, column->id) < 0) return false;

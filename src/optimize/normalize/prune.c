@@ -181,6 +181,20 @@ static Status prune_window(Arena *arena, WindowNode *window, const Demand *deman
     return keep_assignments(arena, &window->measures, demand);
 }
 
+static Status prune_lookup(Arena *arena, JoinNode *join, const Demand *demand) {
+    ScanNode lookup = *join->lookup;
+    ColumnSet needed = demand->needed;
+    NumberList kept;
+    TRY(expression_list_add_columns(arena, lookup.filters, &needed));
+    TRY(expression_list_add_columns(arena, join->conditions, &needed));
+    if (join->mark_test) TRY(expression_add_columns(arena, join->mark_test, &needed));
+    TRY(find_needed(arena, lookup.read, needed, &kept));
+    if (kept.count == lookup.read.count) return STATUS_OK;
+    TRY(PICK(arena, &lookup.read, kept));
+    TRY(PICK(arena, &lookup.positions, kept));
+    return ALLOCATED(join->lookup = arena_copy(arena, &lookup, sizeof lookup));
+}
+
 // Drops what a node computes for nobody. Gives its input if nothing is left for it to do.
 static Status prune_own(Optimizer *optimizer, const Plan **plan, const Demand *demand,
                         bool *is_idle) {
@@ -191,6 +205,11 @@ static Status prune_own(Optimizer *optimizer, const Plan **plan, const Demand *d
         TRY(find_idle_join(optimizer, *plan, demand, is_idle));
         *is_idle = *is_idle && optimizer_fires(optimizer, "remove_idle_join");
         return STATUS_OK;
+    case PLAN_INDEX_JOIN:
+        before = fields.join.lookup->read.count;
+        TRY(prune_lookup(optimizer->arena, &fields.join, demand));
+        after = fields.join.lookup->read.count;
+        break;
     case PLAN_PROJECT:
         before = fields.assignments.count;
         TRY(keep_assignments(optimizer->arena, &fields.assignments, demand));

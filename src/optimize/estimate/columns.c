@@ -1,0 +1,230 @@
+// Follows a column down to where it is defined, to learn about its values.
+#include <math.h>
+
+#include "optimize/estimate/estimate.h"
+
+// With no statistics, each value is taken to stand in so many rows.
+enum { ASSUMED_REPEATS = 10, ASSUMED_DISTINCT = 200 };
+
+typedef struct KnownColumn {
+    const Relation *relation;
+    uint32_t position;
+    ColumnEstimate estimate;
+} KnownColumn;
+
+static ColumnEstimate guess(double distinct) {
+    return (ColumnEstimate){rows_clamp(distinct), rows_clamp(distinct), .is_guess = true};
+}
+
+bool estimate_position(Type type, const Value *value, double *position) {
+    if (value->is_null) return false;
+    Physical physical = type_physical(type);
+    if (physical > PHYSICAL_DOUBLE) return false;
+    *position = physical == PHYSICAL_FLOAT    ? value->float32
+                : physical == PHYSICAL_DOUBLE ? value->float64
+                                              : (double)integer_load(physical, value);
+    return isfinite(*position);
+}
+
+static bool is_unique_column(const Relation *relation, uint32_t position) {
+    LIST_EACH (index, relation->indexes) {
+        const IndexLayout *layout = &index->layout;
+        if (layout->is_unique && !layout->predicate && layout->keys.count == 1 &&
+            expression_is_column(layout->keys.items[0].expression, stored_column_id(position)))
+            return true;
+    }
+    return false;
+}
+
+static void add_part(ColumnEstimate *whole, ColumnEstimate part, bool is_first) {
+    if (is_first) {
+        *whole = part;
+        return;
+    }
+    bool is_apart = part.low > whole->high || part.high < whole->low;
+    whole->distinct =
+        is_apart ? whole->distinct + part.distinct : MAX(whole->distinct, part.distinct);
+    whole->domain = is_apart ? whole->domain + part.domain : MAX(whole->domain, part.domain);
+    whole->null_fraction = (whole->null_fraction + part.null_fraction) / 2;
+    whole->low = MIN(whole->low, part.low);
+    whole->high = MAX(whole->high, part.high);
+}
+
+// Leaves `distinct` zero if there are no rows to learn from.
+static Status summarize(Optimizer *optimizer, const Relation *relation, uint32_t position,
+                        ColumnEstimate *result) {
+    Type type = relation->columns.items[position].type;
+    RelationList leaves;
+    TRY(catalog_leaves(optimizer->arena, optimizer->query->catalog, relation, &leaves));
+    LIST_EACH (leaf, leaves) {
+        if (!(*leaf)->table || table_row_count((*leaf)->table) == 0) continue;
+        ColumnSummary summary;
+        TRY(table_summarize(optimizer->arena, (*leaf)->table, position, &summary));
+        double distinct = rows_clamp(summary.distinct_count);
+        ColumnEstimate part = {distinct, distinct, summary.null_fraction};
+        if (!estimate_position(type, &summary.minimum, &part.low) ||
+            !estimate_position(type, &summary.maximum, &part.high))
+            part.low = part.high = 0;
+        add_part(result, part, result->distinct == 0);
+    }
+    return STATUS_OK;
+}
+
+static Status estimate_stored(Optimizer *optimizer, const ScanNode *scan, ColumnId id,
+                              ColumnEstimate *result) {
+    const Relation *relation = scan->relation;
+    double rows = estimate_table_rows(optimizer, scan);
+    int32_t at = column_list_find(scan->read, id);
+    *result = guess(rows);
+    if (at < 0 || scan->positions.items[at] >= relation->columns.count) return STATUS_OK;
+    uint32_t position = scan->positions.items[at];
+    if (scan->time == SCAN_CHANGES) return STATUS_OK;
+    LIST_EACH (known, optimizer->summaries) {
+        if (known->relation != relation || known->position != position) continue;
+        *result = known->estimate;
+        return STATUS_OK;
+    }
+    *result = (ColumnEstimate){0};
+    if (!optimizer->settings->assumes_large_tables)
+        TRY(summarize(optimizer, relation, position, result));
+    if (result->distinct == 0) result->distinct = rows_clamp(rows / ASSUMED_REPEATS);
+    if (is_unique_column(relation, position)) result->distinct = rows * (1 - result->null_fraction);
+    result->domain = result->distinct = rows_clamp(MIN(result->distinct, rows));
+    return LIST_APPEND(optimizer->arena, &optimizer->summaries,
+                       (KnownColumn){relation, position, *result});
+}
+
+// Filters on the column itself narrow its domain. The others drop rows at random.
+static Status apply_filters(Optimizer *optimizer, ColumnSource source, ExpressionList filters,
+                            ColumnId id, double rows_before, double rows_after,
+                            ColumnEstimate *result) {
+    ExpressionList own = {0};
+    LIST_EACH (filter, filters) {
+        const Expression *subject = expression_only_column(*filter);
+        if (subject && subject->column.id == id) TRY(LIST_APPEND(optimizer->arena, &own, *filter));
+    }
+    if (own.count > 0) {
+        double share;
+        TRY(estimate_selectivity(optimizer, source, own, &share));
+        rows_before *= share;
+        share = MIN(1, share / MAX(1 - result->null_fraction, 1e-9));
+        result->domain = rows_clamp(result->domain * share);
+        result->distinct = rows_clamp(result->distinct * share);
+        result->null_fraction = 0;
+    }
+    if (rows_after < rows_before)
+        result->distinct *= 1 - pow(1 - rows_after / rows_before, rows_before / result->distinct);
+    return STATUS_OK;
+}
+
+static Status trace_assigned(Optimizer *optimizer, const Plan *plan, AssignmentList assignments,
+                             ColumnId id, ColumnEstimate *result) {
+    LIST_EACH (assignment, assignments) {
+        if (assignment->column.id != id) continue;
+        const Expression *value = assignment->expression;
+        if (value->kind == EXPRESSION_AGGREGATE) {
+            if (!value->function->aggregate->ignores_duplicates || value->children.count == 0)
+                break;
+            value = value->children.items[0];
+        }
+        return estimate_expression(optimizer, (ColumnSource){.plans = plan->inputs}, value, result);
+    }
+    return STATUS_OK;
+}
+
+static Status trace_union(Optimizer *optimizer, const Plan *plan, ColumnId id,
+                          ColumnEstimate *result) {
+    enum { MOST_ARMS_TRACED = 16 };
+    int32_t at = column_list_find(plan->columns, id);
+    for (uint32_t i = 0; i < MIN(plan->inputs.count, MOST_ARMS_TRACED); i++) {
+        ColumnEstimate part;
+        TRY(estimate_column(optimizer, plan->inputs.items[i],
+                            plan->union_all.sources.items[i].items[at].id, &part));
+        add_part(result, part, i == 0);
+    }
+    return STATUS_OK;
+}
+
+static const Plan *input_with(PlanList inputs, ColumnId id) {
+    LIST_EACH (input, inputs) {
+        if (column_set_contains((*input)->properties->output, id)) return *input;
+    }
+    return NULL;
+}
+
+// Leaves the result alone if it learns nothing.
+static Status trace(Optimizer *optimizer, const Plan *plan, ColumnId id, double rows,
+                    ColumnEstimate *result) {
+    const Plan *input = input_with(plan->inputs, id);
+    // The joins of one region have no estimates of their own, because their order is open.
+    while (input && plan->kind == PLAN_JOIN && input->kind == PLAN_JOIN)
+        input = input_with(input->inputs, id);
+    if (input) TRY(estimate_column(optimizer, input, id, result));
+    switch (plan->kind) {
+    case PLAN_SCAN:
+        TRY(estimate_stored(optimizer, &plan->scan, id, result));
+        return apply_filters(optimizer, (ColumnSource){&plan->scan}, plan->scan.filters, id,
+                             estimate_table_rows(optimizer, &plan->scan), rows, result);
+    case PLAN_FILTER: {
+        double before;
+        TRY(estimate_rows(optimizer, plan_input(plan), &before));
+        return apply_filters(optimizer, (ColumnSource){.plans = plan->inputs}, plan->conditions, id,
+                             before, rows, result);
+    }
+    case PLAN_PROJECT:
+        return input ? STATUS_OK : trace_assigned(optimizer, plan, plan->assignments, id, result);
+    case PLAN_AGGREGATE:
+        return trace_assigned(optimizer, plan, plan->aggregate.aggregates, id, result);
+    case PLAN_UNION: return trace_union(optimizer, plan, id, result);
+    case PLAN_CONSUMER: {
+        const Plan *with = optimizer_producer(optimizer, plan->consumer.cte);
+        if (!with || with->kind != PLAN_WITH) return STATUS_OK;
+        return estimate_column(optimizer, plan_left(with),
+                               plan->consumer.sources.items[column_list_find(plan->columns, id)],
+                               result);
+    }
+    default: return STATUS_OK;
+    }
+}
+
+Status estimate_column(Optimizer *optimizer, const Plan *plan, ColumnId id,
+                       ColumnEstimate *column) {
+    double rows;
+    TRY(context_check_stack(optimizer->arena->context));
+    TRY(estimate_rows(optimizer, plan, &rows));
+    *column = guess(rows);
+    if (column_set_contains(plan->properties->output, id))
+        TRY(trace(optimizer, plan, id, rows, column));
+    column->distinct = rows_clamp(MIN(column->distinct, rows));
+    return STATUS_OK;
+}
+
+static Status estimate_source_column(Optimizer *optimizer, ColumnSource source, ColumnId id,
+                                     ColumnEstimate *estimate) {
+    if (source.scan) return estimate_stored(optimizer, source.scan, id, estimate);
+    LIST_EACH (plan, source.plans) TRY(plan_derive(optimizer->arena, *plan));
+    const Plan *plan = input_with(source.plans, id);
+    *estimate = guess(ASSUMED_DISTINCT);
+    return plan ? estimate_column(optimizer, plan, id, estimate) : STATUS_OK;
+}
+
+// A function of columns has at most as many values as they have together.
+Status estimate_expression(Optimizer *optimizer, ColumnSource source, const Expression *expression,
+                           ColumnEstimate *estimate) {
+    if (expression->kind == EXPRESSION_COLUMN)
+        return estimate_source_column(optimizer, source, expression->column.id, estimate);
+    ColumnSet columns = {0};
+    TRY(expression_add_columns(optimizer->arena, expression, &columns));
+    *estimate = (ColumnEstimate){1, 1};
+    for (ColumnId id = 0; (id = column_set_next(columns, id));) {
+        ColumnEstimate part;
+        TRY(estimate_source_column(optimizer, source, id, &part));
+        estimate->distinct = MAX(estimate->distinct, part.distinct);
+        estimate->domain = MAX(estimate->domain, part.domain);
+        estimate->null_fraction = MAX(estimate->null_fraction, part.null_fraction);
+        estimate->is_guess |= part.is_guess;
+    }
+    if (expression_is_volatile(expression)) *estimate = guess(MOST_ESTIMATED_ROWS);
+    if (expression->type.kind == TYPE_BOOLEAN) *estimate = (ColumnEstimate){2, 2};
+    return STATUS_OK;
+}

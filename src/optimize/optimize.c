@@ -1,0 +1,53 @@
+#include "optimize/normalize/normalize.h"
+#include "optimize/search/memo.h"
+
+const char *feature_name(Feature feature) {
+    static const char *const names[FEATURE_COUNT] = {
+        [FEATURE_INDEX_SCAN] = "indexscan",
+        [FEATURE_INDEX_JOIN] = "indexjoin",
+        [FEATURE_HASH_JOIN] = "hashjoin",
+        [FEATURE_MERGE_JOIN] = "mergejoin",
+        [FEATURE_NESTED_LOOP] = "nestloop",
+        [FEATURE_HASH_AGGREGATE] = "hashagg",
+        [FEATURE_STREAM_AGGREGATE] = "streamagg",
+        [FEATURE_JOIN_REORDER] = "join_reorder",
+        [FEATURE_EAGER_AGGREGATE] = "eager_aggregate",
+        [FEATURE_PARTITION_PRUNING] = "partition_pruning",
+        [FEATURE_KEY_FILTERS] = "key_filters",
+        [FEATURE_REDUCER] = "reducer",
+    };
+    return names[feature];
+}
+
+static Status start(Query *query, const OptimizerSettings *settings, PlanRoot *root,
+                    Optimizer **optimizer) {
+    TRY(ARENA_NEW(query->arena, *optimizer, 1));
+    **optimizer = (Optimizer){query, query->arena, settings};
+    return normalize_root(*optimizer, root);
+}
+
+Status optimize_normalize(Query *query, const OptimizerSettings *settings, PlanRoot *root) {
+    return start(query, settings, root, &(Optimizer *){NULL});
+}
+
+Status optimize_plan(Query *query, const OptimizerSettings *settings, PlanRoot *root) {
+    Optimizer *optimizer;
+    TRY(start(query, settings, root, &optimizer));
+    TRY(estimate_prepare(optimizer, root));
+    Memo memo = {optimizer, query->arena, MAX(settings->segment_count, 1U)};
+    if (root->plan->properties->needs_connection) memo.segment_count = 1;
+    Required required = {{root->order}, 1};
+    if (memo.segment_count > 1) required.properties.distribution.kind = DISTRIBUTION_SINGLETON;
+
+    Group *group;
+    const Winner *winner;
+    TRY(memo_group(&memo, root->plan, &group));
+    TRY(memo_search(&memo, group, &required, &winner));
+    if (settings->memo_text) memo_describe(&memo, settings->memo_text);
+    if (!winner->node)
+        return error_set(arena_error(query->arena), SQLSTATE_INTERNAL_ERROR,
+                         "the optimizer found no plan");
+    ColumnSet needed = {0};
+    TRY(column_set_add_list(query->arena, &needed, root->columns));
+    return memo_extract(&memo, winner, needed, &root->plan);
+}

@@ -1,0 +1,32 @@
+// optimize/search/cost.h: what the operators cost, in rough nanoseconds of one thread.
+#pragma once
+
+#include "plan/plan.h"
+
+// Added to a method that a setting turned off. It is still chosen where nothing else can run.
+#define DISABLED_COST 1e13
+
+typedef struct {
+    double rows, width;
+} Volume;
+
+typedef struct {
+    double start; // Spent before the first row comes out.
+    double run;   // Spent in proportion to the rows that are read from it.
+} Cost;
+
+static inline double cost_total(Cost cost) { return cost.start + cost.run; }
+
+double cost_per_row(ExpressionList expressions);
+Cost cost_scan(double table_rows, ExpressionList filters, Volume result);
+// `fetched` has the rows that the ranges hold, and the width that must come from the table.
+Cost cost_index(double probe_count, double table_rows, Volume fetched);
+// With `filters_keys`, rows that have no partner are dropped by their scan.
+Cost cost_hash_join(Volume held, Volume streamed, Volume result, bool filters_keys);
+Cost cost_nested_loop(Volume held, Volume streamed, Volume result);
+Cost cost_merge_join(Volume left, Volume right, Volume result);
+Cost cost_hash_aggregate(Volume input, Volume groups, uint32_t aggregate_count);
+Cost cost_stream_aggregate(Volume input, uint32_t aggregate_count);
+Cost cost_sort(Volume input, double wanted_share);
+Cost cost_copy(Volume rows); // Into a spool or a CTE.
+Cost cost_motion(MotionKind kind, Volume rows, uint32_t segment_count);

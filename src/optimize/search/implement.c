@@ -1,0 +1,98 @@
+// The candidates for each kind of logical node, but for scans and joins.
+#include "optimize/logical/ranges.h"
+#include "optimize/search/memo.h"
+
+static Status add_as_it_is(Memo *memo, Group *group, const Plan *plan, Cost cost) {
+    return memo_add_candidate(memo, group, &(Candidate){*plan, cost});
+}
+
+static Status implement_function_scan(Memo *memo, Group *group, const Plan *plan) {
+    Candidate candidate = {*plan,
+                           cost_scan(group->volume.rows * 4, (ExpressionList){0}, group->volume)};
+    TRY(memo_add_candidate(memo, group, &candidate));
+    candidate.node.function_scan.is_divided = true;
+    return memo->segment_count > 1 ? memo_add_candidate(memo, group, &candidate) : STATUS_OK;
+}
+
+// Tells a source what its filter will drop, so that it can skip whole parts of a file.
+static Status add_range_hints(Arena *arena, ExpressionList conditions, const Plan **source) {
+    Plan fields = **source;
+    FunctionScanNode *scan = &fields.function_scan;
+    for (uint32_t i = 0; i < scan->defined.count; i++) {
+        const Expression *subject = expression_column(arena, scan->defined.items[i]);
+        RangeSet set;
+        TRY(ALLOCATED(subject));
+        TRY(ranges_of_conjuncts(arena, conditions, subject, &set));
+        if (set.has_null || set.ranges.count == 0) continue;
+        const Value *low = set.ranges.items[0].low,
+                    *high = set.ranges.items[set.ranges.count - 1].high;
+        if (!low && !high) continue;
+        TRY(LIST_APPEND(arena, &scan->request.ranges,
+                        (RangeHint){scan->request.columns.items[i], low ? *low : value_null(),
+                                    high ? *high : value_null()}));
+    }
+    return ALLOCATED(*source = plan_new(arena, fields));
+}
+
+static Status implement_filter(Memo *memo, Group *group, const Plan *plan, Volume input) {
+    Candidate candidate = {*plan, {.run = input.rows * cost_per_row(plan->conditions)}};
+    const Plan *source = plan_input(plan);
+    if (source->kind == PLAN_FUNCTION_SCAN)
+        TRY(add_range_hints(memo->arena, plan->conditions, &source));
+    candidate.node.inputs = PLANS(source);
+    return memo_add_candidate(memo, group, &candidate);
+}
+
+static double assignments_cost(AssignmentList assignments) {
+    double cost = 0;
+    LIST_EACH (assignment, assignments) {
+        if (assignment->expression->kind != EXPRESSION_COLUMN)
+            cost += cost_per_row((ExpressionList){&assignment->expression, 1});
+    }
+    return cost;
+}
+
+static Status implement_aggregate(Memo *memo, Group *group, const Plan *plan, Volume input) {
+    const AggregateNode *aggregate = &plan->aggregate;
+    Candidate candidate = {*plan,
+                           cost_hash_aggregate(input, group->volume, aggregate->aggregates.count)};
+    candidate.node.kind = PLAN_HASH_AGGREGATE;
+    TRY(memo_add_candidate(memo, group, &candidate));
+    // Sorting by the keys would lose an order that the aggregates can see.
+    if (aggregate->keys.count == 0 || aggregate->is_partial ||
+        aggregates_see_order(aggregate->aggregates))
+        return STATUS_OK;
+    candidate.node.kind = PLAN_STREAM_AGGREGATE;
+    candidate.cost = cost_stream_aggregate(input, aggregate->aggregates.count);
+    return memo_add_candidate(memo, group, &candidate);
+}
+
+Status memo_implement(Memo *memo, Group *group, const Plan *logical) {
+    Volume input = group->volume;
+    TRY(optimizer_note_producer(memo->optimizer, logical));
+    if (logical->inputs.count > 0) {
+        Group *first;
+        TRY(memo_group(memo, plan_input(logical), &first));
+        input = first->volume;
+    }
+    switch (logical->kind) {
+    case PLAN_SCAN: return implement_scan(memo, group, logical);
+    case PLAN_FUNCTION_SCAN: return implement_function_scan(memo, group, logical);
+    case PLAN_JOIN: return implement_join(memo, group, logical);
+    case PLAN_FILTER: return implement_filter(memo, group, logical, input);
+    case PLAN_AGGREGATE: return implement_aggregate(memo, group, logical, input);
+    case PLAN_PROJECT:
+        return add_as_it_is(memo, group, logical,
+                            (Cost){.run = input.rows * assignments_cost(logical->assignments)});
+    case PLAN_INDEX_JOIN:
+        return add_as_it_is(memo, group, logical,
+                            cost_index(input.rows,
+                                       estimate_table_rows(memo->optimizer, logical->join.lookup),
+                                       group->volume));
+    case PLAN_WITH:
+    case PLAN_WINDOW:
+    case PLAN_PATTERN:
+    case PLAN_MODIFY: return add_as_it_is(memo, group, logical, cost_copy(input));
+    default: return add_as_it_is(memo, group, logical, (Cost){.run = 0.2 * group->volume.rows});
+    }
+}

@@ -1,0 +1,191 @@
+// The candidates for one join of two given inputs.
+#include "optimize/search/access.h"
+
+typedef struct {
+    Memo *memo;
+    Group *group;
+    const Plan *logical;
+    Volume volumes[2];
+    Plan keyed; // With its keys split off, and inputs that compute them.
+} Join;
+
+// Splits `left side = right side` into two columns, which `computed` defines where it must.
+static Status split_key(Join *join, const Expression *condition, AssignmentList computed[2],
+                        JoinKey *key, bool *is_key) {
+    const Expression *left, *right;
+    *is_key = condition_split_match(condition, plan_right(join->logical)->properties->output,
+                                    &right, &left) &&
+              !expression_reads_no_column(left);
+    if (!*is_key) return STATUS_OK;
+    key->nulls_match = condition->comparison == COMPARE_NOT_DISTINCT;
+    TRY(optimizer_column_for(join->memo->optimizer, left, &computed[0], &key->left));
+    return optimizer_column_for(join->memo->optimizer, right, &computed[1], &key->right);
+}
+
+static Status find_keys(Join *join) {
+    Arena *arena = join->memo->arena;
+    JoinNode *node = &join->keyed.join;
+    AssignmentList computed[2] = {0};
+    JoinKey key;
+    bool is_key;
+    node->conditions = (ExpressionList){0};
+    LIST_EACH (condition, join->logical->join.conditions) {
+        TRY(split_key(join, *condition, computed, &key, &is_key));
+        TRY(is_key ? LIST_APPEND(arena, &node->keys, key)
+                   : LIST_APPEND(arena, &node->conditions, *condition));
+    }
+    if (node->mark_test && expression_is_equality(node->mark_test)) {
+        TRY(split_key(join, node->mark_test, computed, &key, &is_key));
+        if (is_key)
+            TRY(ALLOCATED(node->mark_test =
+                              comparison_of_columns(arena, COMPARE_EQUAL, key.left, key.right)));
+    }
+    TRY(LIST_UNSHARE(arena, &join->keyed.inputs));
+    for (uint32_t side = 0; side < 2; side++) {
+        const Plan **input = &join->keyed.inputs.items[side];
+        *input = plan_extend(arena, *input, computed[side]);
+        TRY(plan_derive(arena, *input));
+    }
+    return STATUS_OK;
+}
+
+static bool consumes_recursion(const Optimizer *optimizer, const Plan *plan) {
+    for (uint32_t cte = 0; (cte = column_set_next(plan->properties->consumed, cte));) {
+        const Plan *producer = optimizer_producer(optimizer, cte);
+        if (producer && producer->kind == PLAN_RECURSIVE) return true;
+    }
+    return false;
+}
+
+// An input that is the same in every round of a recursion is read once if it is held.
+static double rereading_cost(const Join *join, uint32_t streamed) {
+    enum { ASSUMED_ROUNDS = 50 };
+    const Optimizer *optimizer = join->memo->optimizer;
+    PlanList inputs = join->logical->inputs;
+    if (consumes_recursion(optimizer, inputs.items[streamed]) ||
+        !consumes_recursion(optimizer, inputs.items[1 - streamed]))
+        return 0;
+    return ASSUMED_ROUNDS * (1000 + join->volumes[streamed].rows);
+}
+
+static Status add_holding(Join *join, const Plan *node, PlanKind kind, bool holds_left) {
+    Optimizer *optimizer = join->memo->optimizer;
+    JoinKind join_kind = node->join.kind;
+    Candidate candidate = {*node};
+    Volume held = join->volumes[!holds_left], streamed = join->volumes[holds_left];
+    bool drops_streamed = join_kind != JOIN_FULL && !node->join.mark_test &&
+                          (holds_left || join_kind == JOIN_INNER || join_kind == JOIN_SEMI);
+    candidate.node.kind = kind;
+    candidate.node.join.holds_left = holds_left;
+    if (kind == PLAN_HASH_JOIN) {
+        candidate.cost =
+            cost_hash_join(held, streamed, join->group->volume,
+                           drops_streamed && optimizer_has(optimizer, FEATURE_KEY_FILTERS));
+        if (drops_streamed)
+            TRY(partitions_find_selector(optimizer, &candidate.node, &candidate.selector));
+    } else {
+        candidate.cost = cost_nested_loop(held, streamed, join->group->volume);
+    }
+    candidate.cost.start += rereading_cost(join, holds_left);
+    return memo_add_candidate(join->memo, join->group, &candidate);
+}
+
+static Status add_holding_either(Join *join, const Plan *node, PlanKind kind) {
+    TRY(add_holding(join, node, kind, false));
+    return node->join.mark_test ? STATUS_OK : add_holding(join, node, kind, true);
+}
+
+static Status add_merge_join(Join *join) {
+    const JoinNode *node = &join->keyed.join;
+    if (node->keys.count == 0 || node->kind == JOIN_FULL || node->kind == JOIN_MARK)
+        return STATUS_OK;
+    Candidate candidate = {
+        join->keyed, cost_merge_join(join->volumes[0], join->volumes[1], join->group->volume)};
+    candidate.node.kind = PLAN_MERGE_JOIN;
+    candidate.cost.start += rereading_cost(join, 0) + rereading_cost(join, 1);
+    return memo_add_candidate(join->memo, join->group, &candidate);
+}
+
+// Leaves the conditions that the range does not settle, and the share of the table in one range.
+static Status find_lookup_range(Optimizer *optimizer, const Plan *scan, const IndexLayout *layout,
+                                ExpressionList *conditions, IndexRange *range, double *share) {
+    bool is_fixed = true;
+    *share = 1;
+    for (uint32_t i = 0; i < layout->keys.count && is_fixed; i++) {
+        const Expression *key = layout->keys.items[i].expression;
+        ColumnEstimate estimate;
+        TRY(scan_translate(optimizer->arena, &scan->scan, &key));
+        if (!key) break;
+        TRY(index_extend_range(optimizer->arena, scan, key, conditions, range, &is_fixed));
+        if (!is_fixed) break;
+        TRY(estimate_expression(optimizer, (ColumnSource){&scan->scan}, key, &estimate));
+        *share /= estimate.distinct;
+    }
+    if (range->low || range->high) *share *= range->low && range->high ? 0.02 : 0.3;
+    return STATUS_OK;
+}
+
+static Status add_index_join(Join *join, uint32_t side, const IndexDefinition *index) {
+    Optimizer *optimizer = join->memo->optimizer;
+    Arena *arena = optimizer->arena;
+    const Plan *scan = join->logical->inputs.items[side];
+    ExpressionList conditions = join->logical->join.conditions;
+    IndexRange range = {0};
+    double share, table_rows = estimate_table_rows(optimizer, &scan->scan);
+    TRY(LIST_EXTEND(arena, &conditions, scan->scan.filters));
+    TRY(find_lookup_range(optimizer, scan, &index->layout, &conditions, &range, &share));
+
+    ScanNode lookup = scan->scan;
+    Candidate candidate = {*join->logical};
+    JoinNode *node = &candidate.node.join;
+    lookup.filters = node->conditions = (ExpressionList){0};
+    LIST_EACH (condition, conditions) {
+        bool is_filter = expression_list_contains(scan->scan.filters, *condition);
+        TRY(LIST_APPEND(arena, is_filter ? &lookup.filters : &node->conditions, *condition));
+    }
+    if (node->conditions.count == join->logical->join.conditions.count) return STATUS_OK;
+    lookup.index = index;
+    TRY(LIST_APPEND(arena, &lookup.ranges, range));
+    TRY(ALLOCATED(node->lookup = arena_copy(arena, &lookup, sizeof lookup)));
+    candidate.node.kind = PLAN_INDEX_JOIN;
+    candidate.node.inputs = PLANS(join->logical->inputs.items[1 - side]);
+    double probes = join->volumes[1 - side].rows;
+    candidate.cost = cost_index(
+        probes, table_rows,
+        (Volume){probes * rows_clamp(table_rows * share), index_missing_width(&lookup, index)});
+    return memo_add_candidate(join->memo, join->group, &candidate);
+}
+
+static Status add_index_joins(Join *join, uint32_t side) {
+    Optimizer *optimizer = join->memo->optimizer;
+    const Plan *scan = join->logical->inputs.items[side];
+    if (scan->kind != PLAN_SCAN || !optimizer_has(optimizer, FEATURE_INDEX_JOIN)) return STATUS_OK;
+    LIST_EACH (index, scan->scan.relation->indexes) {
+        bool is_usable;
+        TRY(index_is_usable(optimizer, &scan->scan, index, &is_usable));
+        if (is_usable &&
+            !(optimizer->settings->is_backfill && index_missing_width(&scan->scan, index) > 0))
+            TRY(add_index_join(join, side, index));
+    }
+    return STATUS_OK;
+}
+
+Status implement_join(Memo *memo, Group *group, const Plan *logical) {
+    Join join = {memo, group, logical, .keyed = *logical};
+    for (uint32_t side = 0; side < 2; side++) {
+        Group *input;
+        TRY(memo_group(memo, logical->inputs.items[side], &input));
+        join.volumes[side] = input->volume;
+    }
+    TRY(find_keys(&join));
+    const JoinNode *keyed = &join.keyed.join;
+    bool can_hash =
+        keyed->keys.count > 0 || (keyed->mark_test && expression_matches_columns(keyed->mark_test));
+    if (can_hash) TRY(add_holding_either(&join, &join.keyed, PLAN_HASH_JOIN));
+    if (!can_hash || !optimizer_has(memo->optimizer, FEATURE_HASH_JOIN) ||
+        memo->optimizer->settings->cost_seed)
+        TRY(add_holding_either(&join, logical, PLAN_NESTED_LOOP));
+    if (keyed->kind == JOIN_INNER) TRY(add_index_joins(&join, 0));
+    if (keyed->kind != JOIN_FULL && !keyed->mark_test) TRY(add_index_joins(&join, 1));
+    return add_merge_join(&join);
+}

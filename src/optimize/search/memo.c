@@ -1,0 +1,104 @@
+#include "optimize/search/memo.h"
+
+#include <math.h>
+
+#include "base/random.h"
+#include "optimize/join/graph.h"
+#include "plan/describe.h"
+
+Status memo_new_group(Memo *memo, const Plan *logical, Volume volume, Group **group) {
+    TRY(optimizer_adopt(memo->optimizer, logical));
+    TRY(ARENA_NEW(memo->arena, *group, 1));
+    **group = (Group){memo->groups.count + 1, logical, volume, .is_expanded = true};
+    logical->properties->search.group = *group;
+    logical->properties->search.rows = volume.rows;
+    return LIST_APPEND(memo->arena, &memo->groups, *group);
+}
+
+Status memo_group(Memo *memo, const Plan *logical, Group **group) {
+    TRY(optimizer_adopt(memo->optimizer, logical));
+    *group = logical->properties->search.group;
+    if (*group) return STATUS_OK;
+    Volume volume = {.width = estimate_width(memo->optimizer, logical->columns)};
+    TRY(estimate_rows(memo->optimizer, logical, &volume.rows));
+    TRY(memo_new_group(memo, logical, volume, group));
+    (*group)->is_expanded = false;
+    return STATUS_OK;
+}
+
+Status memo_add_plan(Memo *memo, Group *group, const Plan *logical) {
+    TRY(optimizer_adopt(memo->optimizer, logical));
+    if (plan_is_join_region(logical) && optimizer_has(memo->optimizer, FEATURE_JOIN_REORDER))
+        return order_joins(memo, group, logical);
+    return memo_implement(memo, group, logical);
+}
+
+Status memo_expand(Memo *memo, Group *group) {
+    if (group->is_expanded) return STATUS_OK;
+    group->is_expanded = true;
+    TRY(memo_add_plan(memo, group, group->logical));
+    return explore(memo, group);
+}
+
+double memo_noise(const Memo *memo, uint64_t identity) {
+    uint64_t seed = memo->optimizer->settings->cost_seed;
+    if (seed == 0) return 1;
+    Random random = {hash_combine(hash_integer(seed), identity)};
+    return exp2(12 * random_fraction(&random) - 6);
+}
+
+static Feature feature_of(const Plan *node) {
+    switch (node->kind) {
+    case PLAN_INDEX_SCAN: return FEATURE_INDEX_SCAN;
+    case PLAN_HASH_JOIN: return FEATURE_HASH_JOIN;
+    case PLAN_MERGE_JOIN: return FEATURE_MERGE_JOIN;
+    case PLAN_NESTED_LOOP: return FEATURE_NESTED_LOOP;
+    case PLAN_HASH_AGGREGATE:
+        return node->aggregate.keys.count ? FEATURE_HASH_AGGREGATE : FEATURE_COUNT;
+    case PLAN_STREAM_AGGREGATE: return FEATURE_STREAM_AGGREGATE;
+    default: return FEATURE_COUNT;
+    }
+}
+
+Status memo_add_candidate(Memo *memo, Group *group, const Candidate *candidate) {
+    Candidate *added = arena_copy(memo->arena, candidate, sizeof *candidate);
+    TRY(ALLOCATED(added));
+    if (added->node.inputs.count > 0) TRY(LIST_UNSHARE(memo->arena, &added->node.inputs));
+    LIST_EACH (input, added->node.inputs) TRY(memo_group(memo, *input, &(Group *){NULL}));
+    double noise = memo_noise(memo, (uint64_t)group->number << 32 | group->candidates.count);
+    added->cost = (Cost){added->cost.start * noise, added->cost.run * noise};
+    if (!optimizer_has(memo->optimizer, feature_of(&added->node)))
+        added->cost.start += DISABLED_COST;
+    return LIST_APPEND(memo->arena, &group->candidates, added);
+}
+
+static void describe_winner(Buffer *text, const Winner *winner) {
+    buffer_print(text, "  For ");
+    plan_describe_properties(text, &winner->required.properties);
+    if (!winner->node) {
+        buffer_print(text, ": none\n");
+        return;
+    }
+    buffer_print(text, ": ");
+    plan_describe(text, winner->node);
+    buffer_format(text, "  (cost=%.0f)\n", winner->cost);
+}
+
+void memo_describe(const Memo *memo, Buffer *text) {
+    LIST_EACH (item, memo->groups) {
+        const Group *group = *item;
+        buffer_format(text, "Group %u ", group->number);
+        plan_describe_columns(text, group->logical->columns);
+        buffer_format(text, "  (rows=%.0f)\n", group->volume.rows);
+        LIST_EACH (candidate, group->candidates) {
+            buffer_print(text, "  ");
+            plan_describe(text, &(*candidate)->node);
+            for (uint32_t i = 0; i < (*candidate)->node.inputs.count; i++)
+                buffer_format(text, "%s%u", i ? ", " : " from groups ",
+                              candidate_input(*candidate, i)->number);
+            buffer_print(text, "\n");
+        }
+        for (const Winner *winner = group->winners; winner; winner = winner->next)
+            describe_winner(text, winner);
+    }
+}
