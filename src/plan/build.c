@@ -38,7 +38,11 @@ static Status find_columns(Arena *arena, const Plan *plan, ColumnList *columns) 
     case PLAN_UNION:
     case PLAN_RECURSIVE: *columns = plan->union_all.defined; return STATUS_OK;
     case PLAN_CONSUMER: *columns = plan->consumer.defined; return STATUS_OK;
-    case PLAN_WITH: *columns = plan->inputs.items[1]->columns; return STATUS_OK;
+    case PLAN_REDUCED: *columns = plan->reduced.columns; return STATUS_OK;
+    case PLAN_WITH:
+    case PLAN_REDUCER:
+        *columns = plan->inputs.items[plan->inputs.count - 1]->columns;
+        return STATUS_OK;
     case PLAN_PROJECT: return add_assigned(arena, columns, plan->assignments);
     case PLAN_EXPAND: return find_expand_columns(arena, plan, columns);
     case PLAN_WINDOW:

@@ -1,5 +1,7 @@
 #include "plan/describe.h"
 
+#include "plan/reducer.h"
+
 #include "plan/build.h"
 
 enum { MOST_RANGES_SHOWN = 8 };
@@ -256,7 +258,11 @@ void plan_describe(Buffer *text, const Plan *plan) {
     case PLAN_PARTITION_SELECTOR:
         buffer_format(text, "Partition Selector for %s", plan->selector.relation->name);
         break;
-    case PLAN_REDUCER: buffer_print(text, "Reducer"); break;
+    case PLAN_REDUCER: reducer_describe(text, plan->reducer); break;
+    case PLAN_REDUCED:
+        buffer_format(text, "Reduced %s ", plan->reduced.name);
+        plan_describe_columns(text, plan->reduced.columns);
+        break;
     case PLAN_KIND_COUNT: break;
     }
 }

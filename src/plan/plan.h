@@ -44,7 +44,8 @@ typedef enum {
     PLAN_SPOOL,
     PLAN_MOTION,
     PLAN_PARTITION_SELECTOR,
-    PLAN_REDUCER,
+    PLAN_REDUCER, // See plan/reducer.h, as for the next.
+    PLAN_REDUCED,
     PLAN_KIND_COUNT
 } PlanKind;
 
@@ -273,6 +274,15 @@ typedef struct SelectorNode {
     ExpressionList conditions; // One for each partition, over the input's columns.
 } SelectorNode;
 
+// A leaf in the body of the nearest reducer: what is left of one relation, under the same ids.
+typedef struct {
+    uint32_t step;
+    const char *name;
+    ColumnList columns;
+    double rows;        // An estimate.
+    const Plan *origin; // The relation's logical plan, for other estimates.
+} ReducedNode;
+
 struct Plan {
     PlanKind kind;
     PlanList inputs;
@@ -296,6 +306,7 @@ struct Plan {
         MotionNode motion;
         SelectorNode selector;
         const struct ReducerNode *reducer;
+        ReducedNode reduced;
     };
     double rows, cost;                              // The optimizer's estimates.
     const PhysicalProperties *required, *delivered; // Of a node that the search chose.

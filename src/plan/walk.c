@@ -1,6 +1,7 @@
 #include "plan/walk.h"
 
 #include "plan/build.h"
+#include "plan/reducer.h"
 
 // One pass over a copy of a node. When it only looks, the copy's lists stay shared, so each item
 // is handed to the visitor by way of a local.
@@ -157,6 +158,27 @@ static Status on_modify(const Pass *pass, ModifyNode *modify) {
     return ALLOCATED(modify->conflict = arena_copy(pass->arena, &conflict, sizeof conflict));
 }
 
+static Status on_message_uses(const Pass *pass, MessageUseList *uses) {
+    TRY(OWN(pass, uses));
+    LIST_EACH (use, *uses) TRY(on_used_list(pass, &use->key));
+    return STATUS_OK;
+}
+
+static Status on_reducer(const Pass *pass, const ReducerNode **place) {
+    ReducerNode reducer = **place;
+    TRY(OWN(pass, &reducer.steps));
+    LIST_EACH (step, reducer.steps) {
+        TRY(on_message_uses(pass, &step->tests));
+        TRY(on_message_uses(pass, &step->sends));
+        TRY(on_message_uses(pass, &step->factors));
+        TRY(on_message_uses(pass, &step->divisors));
+        TRY(on_defined(pass, &step->weight));
+        TRY(on_used_list(pass, &step->kept));
+    }
+    return pass->changes ? ALLOCATED(*place = arena_copy(pass->arena, &reducer, sizeof reducer))
+                         : STATUS_OK;
+}
+
 static Status on_node(const Pass *pass, Plan *plan) {
     switch (plan->kind) {
     case PLAN_SCAN:
@@ -183,6 +205,8 @@ static Status on_node(const Pass *pass, Plan *plan) {
     case PLAN_RECURSIVE: return on_union(pass, &plan->union_all);
     case PLAN_WITH: return on_used_list(pass, &plan->with.shared);
     case PLAN_CONSUMER: return on_defined_list(pass, &plan->consumer.defined);
+    case PLAN_REDUCER: return on_reducer(pass, &plan->reducer);
+    case PLAN_REDUCED: return on_defined_list(pass, &plan->reduced.columns);
     case PLAN_MODIFY: return on_modify(pass, &plan->modify);
     case PLAN_JOIN:
     case PLAN_INDEX_JOIN:

@@ -119,6 +119,7 @@ static Status estimate_by_kind(Optimizer *optimizer, const Plan *plan, double *r
     switch (plan->kind) {
     case PLAN_SCAN: return estimate_scan(optimizer, plan, rows);
     case PLAN_FUNCTION_SCAN: *rows = plan->function_scan.source->row_estimate; break;
+    case PLAN_REDUCED: *rows = plan->reduced.rows; break;
     case PLAN_VALUES: *rows = plan->values.row_count; break;
     case PLAN_FILTER:
         TRY(estimate_selectivity(optimizer, (ColumnSource){.plans = plan->inputs}, plan->conditions,

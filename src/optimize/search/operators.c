@@ -233,6 +233,12 @@ static Status gathered_require(const Request *request, uint32_t input, Required 
     return require_same_order(request, input, wanted);
 }
 
+// Only the body's order can show, and the sweeps read all their rows.
+static Status reducer_require(const Request *request, uint32_t input, Required *wanted) {
+    bool is_body = input + 1 == node_of(request)->inputs.count;
+    return is_body ? require_same_order(request, input, wanted) : STATUS_OK;
+}
+
 const OperatorProperties *operator_properties(PlanKind kind) {
     static const OperatorProperties table[PLAN_KIND_COUNT] = {
         [PLAN_SCAN] = {.derive = scan_derive},
@@ -240,6 +246,8 @@ const OperatorProperties *operator_properties(PlanKind kind) {
         [PLAN_FUNCTION_SCAN] = {.derive = source_derive},
         [PLAN_VALUES] = {.derive = source_derive},
         [PLAN_CONSUMER] = {.derive = source_derive},
+        [PLAN_REDUCED] = {.derive = source_derive},
+        [PLAN_REDUCER] = {.require = reducer_require, .derive = keep_order},
         [PLAN_FILTER] = {.require = step_require, .derive = keep_order},
         [PLAN_PROJECT] = {.require = step_require, .derive = keep_order},
         [PLAN_EXPAND] = {.require = step_require, .derive = keep_order},

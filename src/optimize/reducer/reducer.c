@@ -1,0 +1,93 @@
+#include "optimize/reducer/reducer.h"
+
+#include <math.h>
+
+#include "optimize/reducer/body.h"
+
+// The reducer's work is linear in its inputs whatever the estimates miss, which is not true of
+// joins. So it is taken unopposed if it costs at most this many times what they cannot avoid.
+static const double unopposed_factor = 4;
+
+// Whether an index join could spare reading the member.
+static bool has_index_on_key(const Member *member) {
+    if (member->plan->kind != PLAN_SCAN) return false;
+    const ScanNode *scan = &member->plan->scan;
+    LIST_EACH (index, scan->relation->indexes) {
+        if (index->layout.keys.count == 0) continue;
+        BITS_EACH(class, member->classes) {
+            uint32_t position =
+                scan->positions.items[column_list_find(scan->read, member->keys[class].id)];
+            if (expression_is_column(index->layout.keys.items[0].expression,
+                                     stored_column_id(position)))
+                return true;
+        }
+    }
+    return false;
+}
+
+// Adds what reading the member costs to `*unavoidable`, if every plan must.
+static Status plan_member(Memo *memo, Member *member, double *unavoidable) {
+    Group *group;
+    const Winner *winner;
+    TRY(memo_group(memo, member->plan, &group));
+    TRY(memo_search(memo, group, &(Required){.share = 1}, &winner));
+    member->is_scan = member->plan->kind == PLAN_SCAN && winner->node &&
+                      winner->node->kind == PLAN_SCAN && member->plan->scan.relation->table;
+    member->stored_rows = member->is_scan
+                              ? estimate_table_rows(memo->optimizer, &member->plan->scan)
+                              : group->volume.rows;
+    if (!has_index_on_key(member)) *unavoidable += winner->cost;
+    return STATUS_OK;
+}
+
+// The schedule has the cost of a thinned scan, so that gets a group of its own, which adds none.
+static Status add_input(Memo *memo, const ReducerInput *input, PlanList *inputs) {
+    const Plan *plan = input->plan;
+    if (input->is_scan) {
+        Group *group;
+        TRY(ALLOCATED(plan = plan_new(memo->arena, *plan)));
+        TRY(memo_new_group(memo, plan, (Volume){rows_clamp(input->rows)}, &group));
+        TRY(memo_add_candidate(memo, group, &(Candidate){*plan}));
+    }
+    return LIST_APPEND(memo->arena, inputs, plan);
+}
+
+static Status add_candidate(Memo *memo, Group *group, const ReducerGraph *graph,
+                            const Schedule *schedule) {
+    ReducerProgram program;
+    const Plan *body;
+    TRY(reducer_program_build(memo->optimizer, graph, schedule, &program));
+    TRY(reducer_body_build(memo->optimizer, graph, &program, &body));
+    Candidate candidate = {{.kind = PLAN_REDUCER, .reducer = program.node}, {schedule->cost}};
+    LIST_EACH (input, program.inputs) TRY(add_input(memo, input, &candidate.node.inputs));
+    TRY(LIST_APPEND(memo->arena, &candidate.node.inputs, body));
+    return memo_add_candidate(memo, group, &candidate);
+}
+
+static bool is_reduced(const Plan *plan, void *state) { return plan->kind == PLAN_REDUCED; }
+
+// Its parts share memory, so it cannot span segments. Plans for a view's changes probe indexes.
+static bool allows_reducer(const Memo *memo, const Plan *aggregate) {
+    const OptimizerSettings *settings = memo->optimizer->settings;
+    return optimizer_has(memo->optimizer, FEATURE_REDUCER) && memo->segment_count == 1 &&
+           settings->change_count == 0 && !settings->assumes_large_tables &&
+           aggregate->properties->join_depth > 1 &&
+           column_set_is_empty(aggregate->properties->consumed) &&
+           !plan_find(aggregate, is_reduced, NULL);
+}
+
+Status implement_reducer(Memo *memo, Group *group, bool *suffices) {
+    ReducerGraph *graph = NULL;
+    *suffices = false;
+    if (allows_reducer(memo, group->logical))
+        TRY(reducer_graph_of(memo->optimizer, group->logical, &graph));
+    if (!graph) return STATUS_OK;
+    double unavoidable = 0;
+    Schedule *schedule;
+    LIST_EACH (member, graph->members) TRY(plan_member(memo, member, &unavoidable));
+    TRY(ARENA_NEW(memo->arena, schedule, 1));
+    TRY(schedule_choose(memo->optimizer, graph, schedule));
+    if (!isfinite(schedule->cost)) return STATUS_OK;
+    *suffices = !graph->core && schedule->cost <= unopposed_factor * unavoidable;
+    return add_candidate(memo, group, graph, schedule);
+}

@@ -1,0 +1,8 @@
+// optimize/reducer/reducer.h: the candidate that answers an aggregate over a join by semijoins.
+#pragma once
+
+#include "optimize/search/memo.h"
+
+// Adds it to the group of an aggregate, if it can serve. Sets `*suffices` if no order of the joins
+// could be enough cheaper to pay for looking.
+Status implement_reducer(Memo *memo, Group *group, bool *suffices);
