@@ -1,5 +1,6 @@
 #include "optimize/normalize/normalize.h"
 #include "optimize/search/memo.h"
+#include "optimize/validate.h"
 
 const char *feature_name(Feature feature) {
     static const char *const names[FEATURE_COUNT] = {
@@ -49,5 +50,6 @@ Status optimize_plan(Query *query, const OptimizerSettings *settings, PlanRoot *
                          "the optimizer found no plan");
     ColumnSet needed = {0};
     TRY(column_set_add_list(query->arena, &needed, root->columns));
-    return memo_extract(&memo, winner, needed, &root->plan);
+    TRY(memo_extract(&memo, winner, needed, &root->plan));
+    return settings->validates ? validate_plan(query->arena, root, memo.segment_count) : STATUS_OK;
 }

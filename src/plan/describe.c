@@ -6,6 +6,40 @@
 
 enum { MOST_RANGES_SHOWN = 8 };
 
+const char *plan_kind_name(PlanKind kind) {
+    static const char *const names[PLAN_KIND_COUNT] = {
+        [PLAN_SCAN] = "Scan",
+        [PLAN_FUNCTION_SCAN] = "Function Scan",
+        [PLAN_VALUES] = "Values",
+        [PLAN_FILTER] = "Filter",
+        [PLAN_PROJECT] = "Project",
+        [PLAN_EXPAND] = "Expand",
+        [PLAN_WINDOW] = "Window",
+        [PLAN_PATTERN] = "Pattern",
+        [PLAN_LIMIT] = "Limit",
+        [PLAN_UNION] = "Union All",
+        [PLAN_WITH] = "CTE Producer",
+        [PLAN_RECURSIVE] = "Recursive Union",
+        [PLAN_CONSUMER] = "CTE Consumer",
+        [PLAN_MODIFY] = "Modify",
+        [PLAN_JOIN] = "Join",
+        [PLAN_AGGREGATE] = "Aggregate",
+        [PLAN_INDEX_SCAN] = "Index Scan",
+        [PLAN_INDEX_JOIN] = "Index Join",
+        [PLAN_HASH_JOIN] = "Hash Join",
+        [PLAN_MERGE_JOIN] = "Merge Join",
+        [PLAN_NESTED_LOOP] = "Nested Loop",
+        [PLAN_HASH_AGGREGATE] = "Hash Aggregate",
+        [PLAN_STREAM_AGGREGATE] = "Stream Aggregate",
+        [PLAN_SORT] = "Sort",
+        [PLAN_SPOOL] = "Spool",
+        [PLAN_MOTION] = "Motion",
+        [PLAN_PARTITION_SELECTOR] = "Partition Selector",
+        [PLAN_REDUCER] = "Reducer",
+    };
+    return names[kind];
+}
+
 void plan_describe_columns(Buffer *text, ColumnList columns) {
     buffer_print(text, "(");
     for (uint32_t i = 0; i < columns.count; i++)
@@ -96,10 +130,7 @@ static void describe_join_name(Buffer *text, const Plan *plan) {
         return;
     }
     if (join->kind != JOIN_INNER) buffer_format(text, "%s ", kinds[join->kind]);
-    buffer_print(text, plan->kind == PLAN_HASH_JOIN    ? "Hash Join"
-                       : plan->kind == PLAN_MERGE_JOIN ? "Merge Join"
-                       : plan->kind == PLAN_INDEX_JOIN ? "Index Join"
-                                                       : "Nested Loop");
+    buffer_print(text, plan_kind_name(plan->kind));
     if (join->holds_left) buffer_print(text, " holding left");
 }
 
@@ -239,13 +270,13 @@ void plan_describe(Buffer *text, const Plan *plan) {
     case PLAN_HASH_JOIN:
     case PLAN_MERGE_JOIN:
     case PLAN_NESTED_LOOP: describe_join(text, plan); break;
-    case PLAN_AGGREGATE: describe_aggregate(text, "Aggregate", &plan->aggregate); break;
+    case PLAN_AGGREGATE:
+
     case PLAN_HASH_AGGREGATE:
-        describe_aggregate(text, plan->aggregate.keys.count ? "Hash Aggregate" : "Aggregate",
-                           &plan->aggregate);
-        break;
     case PLAN_STREAM_AGGREGATE:
-        describe_aggregate(text, "Stream Aggregate", &plan->aggregate);
+        describe_aggregate(text,
+                           plan_kind_name(plan->aggregate.keys.count ? plan->kind : PLAN_AGGREGATE),
+                           &plan->aggregate);
         break;
     case PLAN_SORT:
         buffer_print(text, "Sort ");

@@ -60,6 +60,20 @@ double join_graph_rows(const JoinGraph *graph);
 // The leaves whose columns the expression reads.
 LeafSet join_graph_leaves_read(const JoinGraph *graph, const Expression *expression);
 
+static inline LeafSet join_graph_all(const JoinGraph *graph) {
+    return ~(LeafSet)0 >> (MOST_LEAVES - graph->leaves.count);
+}
+static inline LeafSet join_graph_neighbors(const JoinGraph *graph, LeafSet set) {
+    LeafSet neighbors = 0;
+    for (; set; set &= set - 1) neighbors |= graph->leaves.items[leaves_first(set)].neighbors;
+    return neighbors;
+}
+// The set, and all that is connected to it through leaves of `allowed`.
+static inline LeafSet join_graph_reach(const JoinGraph *graph, LeafSet set, LeafSet allowed) {
+    for (LeafSet added = set; added; set |= added)
+        added = join_graph_neighbors(graph, added) & allowed & ~set;
+    return set;
+}
 static inline const JoinLeaf *join_graph_lone_attached(const JoinGraph *graph, LeafSet set) {
     return (set & graph->attached) && leaves_are_one(set) ? &graph->leaves.items[leaves_first(set)]
                                                           : NULL;

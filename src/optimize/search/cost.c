@@ -49,9 +49,10 @@ Cost cost_merge_join(Volume left, Volume right, Volume result) {
     return (Cost){500, (left.rows + right.rows) * 15 + emit_cost(result)};
 }
 
-Cost cost_hash_aggregate(Volume input, Volume groups, uint32_t aggregate_count) {
-    double grouping = groups.rows > 1 ? 2 + access_cost(groups.rows * (16 + groups.width)) : 0;
-    return (Cost){300 + input.rows * (grouping + aggregate_count) +
+Cost cost_hash_aggregate(Volume keys, Volume groups, uint32_t aggregate_count) {
+    double grouping =
+        keys.width > 0 ? 1 + 0.15 * keys.width + access_cost(groups.rows * (16 + groups.width)) : 0;
+    return (Cost){300 + keys.rows * (grouping + aggregate_count) +
                       groups.rows * (15 + 0.5 * groups.width),
                   emit_cost(groups)};
 }

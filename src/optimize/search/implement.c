@@ -52,17 +52,43 @@ static double assignments_cost(AssignmentList assignments) {
     return cost;
 }
 
+// A key that the others determine need not be hashed or compared: any row of the group has it.
+static Status carry_dependent_keys(Optimizer *optimizer, const Plan *input,
+                                   AggregateNode *aggregate) {
+    Arena *arena = optimizer->arena;
+    ColumnList keys = aggregate->keys;
+    if (keys.count < 2) return STATUS_OK;
+    TRY(plan_reduce_columns(arena, input, (ColumnSet){0}, &keys));
+    if (keys.count == 0 || keys.count == aggregate->keys.count ||
+        !optimizer_fires(optimizer, "carry_dependent_keys"))
+        return STATUS_OK;
+    LIST_EACH (key, aggregate->keys) {
+        if (column_list_find(keys, key->id) >= 0) continue;
+        const Expression *value =
+            expression_call(arena, "any_value", EXPRESSIONS(expression_column(arena, *key)));
+        TRY(ALLOCATED(value));
+        TRY(LIST_APPEND(arena, &aggregate->aggregates, (Assignment){*key, value}));
+    }
+    aggregate->keys = keys;
+    return STATUS_OK;
+}
+
 static Status implement_aggregate(Memo *memo, Group *group, const Plan *plan, Volume input) {
     const AggregateNode *aggregate = &plan->aggregate;
-    Candidate candidate = {*plan,
-                           cost_hash_aggregate(input, group->volume, aggregate->aggregates.count)};
+    Candidate candidate = {*plan};
+    AggregateNode *hashed = &candidate.node.aggregate;
     candidate.node.kind = PLAN_HASH_AGGREGATE;
+    TRY(carry_dependent_keys(memo->optimizer, plan_input(plan), hashed));
+    candidate.cost =
+        cost_hash_aggregate((Volume){input.rows, estimate_width(memo->optimizer, hashed->keys)},
+                            group->volume, hashed->aggregates.count);
     TRY(memo_add_candidate(memo, group, &candidate));
     // Sorting by the keys would lose an order that the aggregates can see.
     if (aggregate->keys.count == 0 || aggregate->is_partial ||
         aggregates_see_order(aggregate->aggregates))
         return STATUS_OK;
     candidate.node.kind = PLAN_STREAM_AGGREGATE;
+    candidate.node.aggregate = *aggregate;
     candidate.cost = cost_stream_aggregate(input, aggregate->aggregates.count);
     return memo_add_candidate(memo, group, &candidate);
 }

@@ -213,12 +213,6 @@ static Status join_subsets(Ordering *ordering, Subset *left, Subset *right, Subs
     return STATUS_OK;
 }
 
-static LeafSet neighbors_of(const JoinGraph *graph, LeafSet set) {
-    LeafSet neighbors = 0;
-    for (; set; set &= set - 1) neighbors |= graph->leaves.items[leaves_first(set)].neighbors;
-    return neighbors;
-}
-
 // What to do with each connected set that is found.
 typedef struct Walk {
     Ordering *ordering;
@@ -233,7 +227,7 @@ static Status grow(const Walk *walk, LeafSet set, LeafSet neighbors, LeafSet exc
     for (LeafSet more = -open & open; more && ordering->budget >= 0; more = (more - open) & open)
         TRY(walk->visit(walk, set | more));
     for (LeafSet more = -open & open; more && ordering->budget >= 0; more = (more - open) & open)
-        TRY(grow(walk, set | more, neighbors | neighbors_of(ordering->graph, more),
+        TRY(grow(walk, set | more, neighbors | join_graph_neighbors(ordering->graph, more),
                  excluded | open));
     return STATUS_OK;
 }
@@ -289,9 +283,7 @@ typedef struct {
 static void plant(const Ordering *ordering, LeafSet all, Forest *forest) {
     forest->count = 0;
     while (all) {
-        LeafSet part = leaf_bit(leaves_first(all));
-        for (LeafSet added = part; added; part |= added)
-            added = neighbors_of(ordering->graph, added) & ~part;
+        LeafSet part = join_graph_reach(ordering->graph, leaf_bit(leaves_first(all)), all);
         all &= ~part;
         Subset *solved = *find_slot(ordering, part);
         if (solved) forest->items[forest->count++] = solved;
@@ -406,7 +398,7 @@ Status order_joins(Memo *memo, Group *group, const Plan *region) {
     Ordering ordering = {memo};
     TRY(join_graph_of(memo->optimizer, region, &ordering.graph));
     uint32_t count = ordering.graph->leaves.count;
-    LeafSet all = ~(LeafSet)0 >> (MOST_LEAVES - count);
+    LeafSet all = join_graph_all(ordering.graph);
     bool is_exact;
     ordering.kept_splits = count_kept_splits(memo, count);
     TRY(add_leaves(&ordering));

@@ -46,6 +46,8 @@ typedef struct {
     uint32_t segment_count;
     LIST(Group *) groups;
     uint32_t exploration_count;
+    ColumnSet
+        split_results; // Of the aggregates that were split around a join. They stay as they are.
 } Memo;
 
 Status memo_group(Memo *memo, const Plan *logical, Group **group);

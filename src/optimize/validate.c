@@ -1,0 +1,130 @@
+#include "optimize/validate.h"
+
+#include "optimize/optimizer.h"
+#include "plan/describe.h"
+
+// What holds at one place in the plan.
+typedef struct {
+    Arena *arena;
+    uint32_t segment_count;
+    bool is_on_every_segment;
+    bool is_repeated;    // By a recursion, with no spool between.
+    ColumnSet ctes;      // Those whose producers are above, in this slice.
+    ColumnSet selectors; // Likewise.
+} Place;
+
+static Status reject(const Place *place, const Plan *plan, const char *fault) {
+    Buffer text = {.context = place->arena->context};
+    plan_describe(&text, plan);
+    Status status = error_set(arena_error(place->arena), SQLSTATE_INTERNAL_ERROR,
+                              "invalid plan: \"%s\" %s", buffer_terminated(&text), fault);
+    buffer_release(&text);
+    return status;
+}
+
+static Status note_defined(Arena *arena, Column *column, void *columns) {
+    return column_set_add(arena, columns, column->id);
+}
+
+static Status check_columns(const Place *place, const Plan *plan) {
+    Arena *arena = place->arena;
+    ColumnSet available = {0}, used = {0};
+    LIST_EACH (input, plan->inputs) TRY(column_set_add_list(arena, &available, (*input)->columns));
+    TRY(plan_visit_node(plan, &(NodeVisitor){arena, &available, .defined_column = note_defined}));
+    TRY(plan_add_used_columns(arena, plan, &used));
+    TRY(column_set_add_list(arena, &used, plan->columns));
+    return column_set_is_subset(used, available)
+               ? STATUS_OK
+               : reject(place, plan, "reads a column that it is not given");
+}
+
+static const char *find_scan_fault(const Place *place, const ScanNode *scan) {
+    if (scan->selection && !column_set_contains(place->selectors, scan->selection))
+        return "has no partition selector in its slice";
+    if (scan->is_divided !=
+        (place->segment_count > 1 && scan->relation->placement.kind != PLACEMENT_REPLICATED))
+        return "does not follow its table's placement";
+    return scan->is_divided && !place->is_on_every_segment ? "would read only one segment's rows"
+                                                           : NULL;
+}
+
+static const char *find_fault(const Place *place, const Plan *plan) {
+    switch (plan->kind) {
+    case PLAN_JOIN:
+    case PLAN_AGGREGATE: return "is not physical";
+    case PLAN_SCAN:
+    case PLAN_INDEX_SCAN: return find_scan_fault(place, &plan->scan);
+    case PLAN_FUNCTION_SCAN:
+        return plan->function_scan.is_divided != place->is_on_every_segment
+                   ? "would lose or repeat rows"
+                   : NULL;
+    case PLAN_CONSUMER:
+        return column_set_contains(place->ctes, plan->consumer.cte)
+                   ? NULL
+                   : "has no producer in its slice";
+    case PLAN_MOTION:
+        if (place->is_repeated) return "would run again in each round of a recursion";
+        return plan->motion.kind != MOTION_BROADCAST &&
+                       (plan->motion.kind == MOTION_GATHER) == place->is_on_every_segment
+                   ? "sends to segments that do not receive"
+                   : NULL;
+    case PLAN_HASH_AGGREGATE:
+        if (plan->aggregate.keys.count > 0 || plan->aggregate.is_partial) return NULL;
+        __attribute__((fallthrough));
+    case PLAN_LIMIT:
+    case PLAN_MODIFY: return place->is_on_every_segment ? "must run on one segment" : NULL;
+    case PLAN_HASH_JOIN:
+    case PLAN_MERGE_JOIN:
+        LIST_EACH (key, plan->join.keys) {
+            if (!type_same_representation(key->left.type, key->right.type))
+                return "has keys of different types";
+        }
+        return NULL;
+    default: return NULL;
+    }
+}
+
+static Status enter_input(const Plan *plan, uint32_t input, Place *place) {
+    switch (plan->kind) {
+    case PLAN_MOTION:
+        place->is_on_every_segment = !plan->motion.has_one_sender;
+        place->ctes = place->selectors = (ColumnSet){0};
+        return STATUS_OK;
+    case PLAN_SPOOL: place->is_repeated = false; return STATUS_OK;
+    case PLAN_WITH:
+        return input == 1 ? column_set_add(place->arena, &place->ctes, plan->with.cte) : STATUS_OK;
+    case PLAN_RECURSIVE:
+        place->is_repeated |= input == 1;
+        return input == 1 ? column_set_add(place->arena, &place->ctes, plan->union_all.cte)
+                          : STATUS_OK;
+    case PLAN_HASH_JOIN: {
+        const Plan *held = plan->inputs.items[!plan->join.holds_left];
+        if (input != plan->join.holds_left || held->kind != PLAN_PARTITION_SELECTOR)
+            return STATUS_OK;
+        return column_set_add(place->arena, &place->selectors, held->selector.selection);
+    }
+    default: return STATUS_OK;
+    }
+}
+
+static Status check_node(const Place *place, const Plan *plan) {
+    TRY(context_check_stack(place->arena->context));
+    const char *fault = find_fault(place, plan);
+    if (fault) return reject(place, plan, fault);
+    TRY(check_columns(place, plan));
+    for (uint32_t i = 0; i < plan->inputs.count; i++) {
+        Place below = *place;
+        TRY(enter_input(plan, i, &below));
+        TRY(check_node(&below, plan->inputs.items[i]));
+    }
+    return STATUS_OK;
+}
+
+Status validate_plan(Arena *arena, const PlanRoot *root, uint32_t segment_count) {
+    Place top = {arena, segment_count};
+    LIST_EACH (column, root->columns) {
+        if (column_list_find(root->plan->columns, column->id) < 0)
+            return reject(&top, root->plan, "lacks a column of the result");
+    }
+    return check_node(&top, root->plan);
+}
