@@ -11,9 +11,11 @@ typedef struct {
     // By number. The binder adds to these, and settles the unknown ones by their use.
     TypeList parameter_types;
     bool forbids_parameters;
+    RelationId defined_at; // If nonzero, columns that were added after this are not seen.
 
     // Calls up. Each returns NULL for a name that it does not know. A system view is a table
-    // function with no arguments, or the SQL of a query.
+    // function with no arguments, or the SQL of a query. An unqualified name is asked for in
+    // "pg_catalog".
     void *host;
     const TableFunction *(*find_table_function)(void *host, const char *name);
     const TableFunction *(*find_system_table)(void *host, const char *schema, const char *name);
@@ -27,6 +29,7 @@ typedef struct {
     PlanRoot root;
     NameList names; // One for each of the root's columns.
     bool writes;
+    bool locks_rows; // FOR UPDATE or its kin: it must run under the writer's turn.
 } BoundStatement;
 
 // Binds SELECT, VALUES, a set operation, INSERT, UPDATE or DELETE. A write with no RETURNING has no

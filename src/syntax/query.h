@@ -161,5 +161,6 @@ struct SyntaxQuery {
     SyntaxOrderList order_by;
     const Syntax *limit, *offset; // LIMIT ALL is a SYNTAX_NULL.
     bool has_ties;
-    bool locks_rows; // FOR UPDATE, FOR SHARE and their kin.
+    uint64_t fingerprint; // Of a subquery: a hash of its tokens, to tell that it is written twice.
+    bool locks_rows;      // FOR UPDATE, FOR SHARE and their kin.
 };

@@ -1,4 +1,6 @@
 // SELECT, VALUES, set operations, WITH, and the clauses that end a query.
+#include <xxhash.h>
+
 #include "syntax/grammar/grammar.h"
 
 static Status parse_whole_query(Parser *parser, bool may_write, SyntaxQuery **result);
@@ -305,10 +307,21 @@ Status parse_query_or_write(Parser *parser, const SyntaxQuery **result) {
     return parse_whole_query(parser, true, (SyntaxQuery **)result);
 }
 
+static uint64_t hash_tokens(const Parser *parser, const Token *first) {
+    uint64_t hash = parser->has_question_marks ? first->start : 0; // Each is another parameter.
+    for (const Token *token = first; token < parser->token; token++)
+        hash = XXH3_64bits_withSeed(token->text, token->size, hash + token->kind);
+    return hash;
+}
+
 Status parse_subquery(Parser *parser, const SyntaxQuery **result) {
     TRY(expect(parser, "("));
     parser->select_depth++;
-    TRY(parse_query(parser, result));
+    const Token *first = parser->token;
+    SyntaxQuery *query;
+    TRY(parse_whole_query(parser, false, &query));
+    query->fingerprint = hash_tokens(parser, first);
+    *result = query;
     parser->select_depth--;
     return expect(parser, ")");
 }
