@@ -22,6 +22,35 @@ bool plan_is_join_region(const Plan *plan) {
            !(plan->join.mark_test && expression_is_volatile(plan->join.mark_test));
 }
 
+// A few distinct values can be joined like any table, and so can drive lookups into a large one.
+// Gives NULL if the join is not of that kind.
+static Status deduplicate_small_side(Builder *builder, const Plan *plan, const Plan **inner) {
+    enum { MOST_DRIVING_ROWS = 1000 };
+    Optimizer *optimizer = builder->optimizer;
+    const Plan *right = plan_right(plan);
+    double rows;
+    *inner = NULL;
+    if (plan->join.kind != JOIN_SEMI || plan->join.conditions.count != 1) return STATUS_OK;
+    const Expression *condition = plan->join.conditions.items[0], *inside, *outside;
+    TRY(estimate_rows(optimizer, right, &rows));
+    if (rows > MOST_DRIVING_ROWS ||
+        !condition_split_match(condition, right->properties->output, &inside, &outside) ||
+        outside->kind != EXPRESSION_COLUMN || !optimizer_fires(optimizer, "deduplicate_small_side"))
+        return STATUS_OK;
+    AssignmentList computed = {0};
+    ColumnList keys;
+    ExpressionList conditions;
+    TRY(LIST_NEW(builder->arena, &keys, 1));
+    TRY(LIST_NEW(builder->arena, &conditions, 1));
+    TRY(optimizer_column_for(optimizer, inside, &computed, keys.items));
+    TRY(ALLOCATED(conditions.items[0] = comparison_of_columns(builder->arena, condition->comparison,
+                                                              outside->column, keys.items[0])));
+    right = plan_aggregate(builder->arena, plan_extend(builder->arena, right, computed), keys,
+                           (AssignmentList){0});
+    *inner = plan_join(builder->arena, JOIN_INNER, plan_left(plan), right, conditions);
+    return plan_derive(builder->arena, *inner);
+}
+
 static Status collect(Builder *builder, const Plan *plan) {
     JoinGraph *graph = builder->graph;
     TRY(optimizer_check(builder->optimizer));
@@ -31,6 +60,9 @@ static Status collect(Builder *builder, const Plan *plan) {
         TRY(LIST_EXTEND(builder->arena, &builder->conditions, plan->conditions));
         return collect(builder, plan_input(plan));
     }
+    const Plan *inner;
+    TRY(deduplicate_small_side(builder, plan, &inner));
+    if (inner) plan = inner;
     builder->reserved++;
     LeafSet first = leaf_bit(graph->leaves.count);
     TRY(collect(builder, plan_left(plan)));
