@@ -19,11 +19,12 @@ demo: configure
 	@$(BUILD)/examples/demo
 
 bench: all
-	@python3 bench/run.py --build $(BUILD) $(BENCH)
+	@scripts/with-environment.sh python bench/run.py --build $(BUILD) $(BENCH)
 
 lint: configure
 	@scripts/install-packages.sh lint
 	@scripts/lint.sh $(BUILD)
+	@scripts/with-environment.sh scripts/lint-python.sh
 
 format:
 	@git ls-files '*.c' '*.h' | xargs clang-format -i

@@ -16,9 +16,7 @@ COMMAND_OK, TUPLES_OK = 1, 2
 
 def find_programs() -> Path:
     """PostgreSQL is looked for beside this Python first, where conda puts both."""
-    initdb = shutil.which(
-        "initdb", path=f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-    )
+    initdb = shutil.which("initdb", path=f"{Path(sys.executable).parent}:{os.environ['PATH']}")
     if initdb is None:
         raise SkippedError("PostgreSQL's initdb is not on the PATH")
     return Path(initdb).resolve().parent
@@ -36,21 +34,15 @@ class PostgreSQL(Engine):
         self.user = "nobody" if os.geteuid() == 0 else None
         if self.user:
             shutil.chown(self.directory, self.user)
-        self.call(
-            "initdb", "--username=postgres", "--auth=trust", "--no-sync", "--locale=C"
-        )
+        self.call("initdb", "--username=postgres", "--auth=trust", "--no-sync", "--locale=C")
         settings |= {
             "listen_addresses": "",
             "unix_socket_directories": str(self.directory),
         }
         options = " ".join(f"-c {name}='{value}'" for name, value in settings.items())
-        self.call(
-            "pg_ctl", "start", "--wait", f"--log={self.directory}/log", "-o", options
-        )
+        self.call("pg_ctl", "start", "--wait", f"--log={self.directory}/log", "-o", options)
 
-        self.library = library = ctypes.CDLL(
-            str(self.programs.parent / "lib" / "libpq.so.5")
-        )
+        self.library = library = ctypes.CDLL(str(self.programs.parent / "lib" / "libpq.so.5"))
         library.PQconnectdb.restype = library.PQexec.restype = ctypes.c_void_p
         library.PQerrorMessage.restype = library.PQgetvalue.restype = ctypes.c_char_p
         self.address = f"host={self.directory} user=postgres"
@@ -64,9 +56,7 @@ class PostgreSQL(Engine):
             str(self.directory / "data"),
             *arguments,
         ]
-        subprocess.run(
-            command, check=True, user=self.user, cwd="/", stdout=subprocess.DEVNULL
-        )
+        subprocess.run(command, check=True, user=self.user, cwd="/", stdout=subprocess.DEVNULL)
 
     def run(self, sql: str) -> None:
         self.query(sql)
@@ -85,8 +75,7 @@ class PostgreSQL(Engine):
                 raise EngineError(library.PQerrorMessage(self.connection).decode())
             columns = range(library.PQnfields(result))
             return [
-                tuple(cell(row, i) for i in columns)
-                for row in range(library.PQntuples(result))
+                tuple(cell(row, i) for i in columns) for row in range(library.PQntuples(result))
             ]
         finally:
             library.PQclear(result)

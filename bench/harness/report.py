@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import statistics
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -43,6 +44,13 @@ class Table:
         self.total = Measurement(
             f"total of {len(self.measurements)}", ours, theirs or None
         )
+        self._print(self.total)
+
+    def add_geometric_mean(self) -> None:
+        ours = statistics.geometric_mean(measurement.ours for measurement in self.measurements)
+        peers = [measurement.theirs for measurement in self.measurements if measurement.theirs]
+        theirs = statistics.geometric_mean(peers) if peers else None
+        self.total = Measurement(f"geometric mean of {len(self.measurements)}", ours, theirs)
         self._print(self.total)
 
     @staticmethod

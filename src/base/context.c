@@ -6,14 +6,15 @@
 // Room for the deepest chain of calls between two checks, the C library's included.
 enum { STACK_RESERVE = 128 * 1024 };
 
-static int64_t read_clock(clockid_t clock) {
+static int64_t read_nanoseconds(clockid_t clock) {
     struct timespec now;
     clock_gettime(clock, &now);
-    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-int64_t clock_monotonic_microseconds(void) { return read_clock(CLOCK_MONOTONIC); }
-int64_t clock_unix_microseconds(void) { return read_clock(CLOCK_REALTIME); }
+int64_t clock_monotonic_nanoseconds(void) { return read_nanoseconds(CLOCK_MONOTONIC); }
+int64_t clock_monotonic_microseconds(void) { return clock_monotonic_nanoseconds() / 1000; }
+int64_t clock_unix_microseconds(void) { return read_nanoseconds(CLOCK_REALTIME) / 1000; }
 
 Status context_check_interrupt(const Context *context) {
     const Interrupt *interrupt = context->interrupt;

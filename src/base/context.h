@@ -33,6 +33,7 @@ Status context_check_interrupt(const Context *context);
 Status context_check_stack(const Context *context);
 
 int64_t clock_monotonic_microseconds(void);
+int64_t clock_monotonic_nanoseconds(void);
 int64_t clock_unix_microseconds(void);
 
 // Zeroed heap memory for `count` items, to be released with memory_free.

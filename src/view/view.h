@@ -72,8 +72,9 @@ Status view_explain_create(ViewWork *work, const ViewRequest *request, Buffer *t
 typedef struct {
     bool is_deferred, is_stale;
     int64_t retained_commits;
-    int64_t tick_microseconds; // Zero unless it has a time window.
-    int64_t current_as_of;     // Of a deferred view or a time window, as a timestamptz. Else zero.
+    int64_t tick_microseconds;  // Zero unless it has a time window.
+    int64_t current_as_of;      // Of a time window, as a timestamptz. Else zero.
+    uint64_t pending_row_count; // The changes that a deferred view has yet to apply.
     uint64_t row_count, state_row_count, state_bytes;
     uint64_t maintenance_count, maintenance_nanoseconds; // Since the database was opened.
 } ViewStatus;

@@ -1,0 +1,6 @@
+file(GLOB example_sources CONFIGURE_DEPENDS *.c)
+foreach(source IN LISTS example_sources)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE freshet_static)
+endforeach()

@@ -1,0 +1,258 @@
+#include "view/maintainer.h"
+
+// From BULK_ROWS changes on, planning afresh costs less than it can save.
+enum { BULK_ROWS = 1024, FEW_ROWS = 16, KEPT_VARIANTS = 16 };
+
+// A stage's update plan for one set of changed tables.
+typedef struct {
+    Arena arena;
+    Query query;
+    TableChangeList changes;
+    Executable *executable;
+} Variant;
+
+typedef struct {
+    StageWriter writer;
+    Variant *variants[KEPT_VARIANTS];
+    uint32_t made_count;
+} Runner;
+
+struct Maintainer {
+    Arena arena;
+    OpenView open;
+    RelationList relations; // All that its plans point to.
+    Runner *runners;
+};
+
+static Status compile(const ViewWork *work, const Relation *view, Maintainer *maintainer,
+                      bool *is_as_recorded) {
+    Arena *arena = &maintainer->arena;
+    OpenView *open = &maintainer->open;
+    TRY(open_view_start(work, arena, view, NULL, open));
+    TRY(open_view_recall(work, open, is_as_recorded));
+    if (!*is_as_recorded) return STATUS_OK;
+    TRY(view_reach(arena, open->query.catalog, view, &maintainer->relations));
+    TRY(ARENA_NEW(arena, maintainer->runners, open->circuit.stages.count));
+    for (uint32_t i = 0; i < open->circuit.stages.count; i++) {
+        const Stage *stage = open->circuit.stages.items[i];
+        TRY(LIST_APPEND(arena, &maintainer->relations,
+                        catalog_relation(open->query.catalog, stage->relation->id)));
+        TRY(stage_writer_create(arena, stage, &maintainer->runners[i].writer));
+    }
+    return STATUS_OK;
+}
+
+Status maintainer_create(const ViewWork *work, const Relation *view, Maintainer **maintainer) {
+    Context *context = work->arena->context;
+    bool is_as_recorded = false;
+    TRY(HEAP_NEW(context, *maintainer, 1));
+    (*maintainer)->arena.context = context;
+    Status status = compile(work, view, *maintainer, &is_as_recorded);
+    if (status == STATUS_OK && is_as_recorded) return STATUS_OK;
+    maintainer_destroy(*maintainer, context);
+    *maintainer = NULL;
+    return status;
+}
+
+static void destroy_variant(Variant *variant, Context *context) {
+    if (!variant) return;
+    variant->arena.context = context;
+    arena_release(&variant->arena);
+    memory_free(variant);
+}
+
+void maintainer_destroy(Maintainer *maintainer, Context *context) {
+    if (!maintainer) return;
+    for (uint32_t i = 0; maintainer->runners && i < maintainer->open.circuit.stages.count; i++) {
+        for (uint32_t slot = 0; slot < KEPT_VARIANTS; slot++)
+            destroy_variant(maintainer->runners[i].variants[slot], context);
+    }
+    maintainer->arena.context = context;
+    arena_release(&maintainer->arena);
+    memory_free(maintainer);
+}
+
+bool maintainer_adopt(Maintainer *maintainer, const Catalog *catalog) {
+    LIST_EACH (relation, maintainer->relations) {
+        if (catalog_relation(catalog, (*relation)->id) != *relation) return false;
+    }
+    maintainer->open.query.catalog = catalog;
+    return true;
+}
+
+OptimizerSettings update_settings(uint64_t bulk_rows) {
+    return (OptimizerSettings){.change_count = bulk_rows ? (double)bulk_rows : FEW_ROWS,
+                               .assumes_large_tables = bulk_rows == 0};
+}
+
+// One stage's part of a pass.
+typedef struct {
+    const Maintainer *maintainer;
+    Runner *runner;
+    Pass *pass;
+    TableChangeList changes; // Those that it reads, in the order of its tables.
+    uint64_t row_count;
+} Step;
+
+static Status compile_variant(const Step *step, uint64_t bulk_rows, bool subtracts_whole,
+                              Variant *variant) {
+    Arena *arena = &variant->arena;
+    variant->query = step->maintainer->open.query;
+    variant->query.arena = arena;
+    variant->changes = step->changes;
+    TRY(LIST_UNSHARE(arena, &variant->changes));
+    Rewriter rewriter = {
+        &variant->query, arena, variant->changes, bulk_rows, step->maintainer->open.circuit.clock,
+        subtracts_whole};
+    PlanRoot root;
+    TRY(stage_update_plan(&rewriter, step->runner->writer.stage, &root));
+    if (rewriter.lacks_order)
+        return error_set(arena_error(arena), SQLSTATE_DATA_CORRUPTED,
+                         "an index that it needs is missing");
+    OptimizerSettings settings = update_settings(bulk_rows);
+    settings.validates = step->pass->work->settings->validates;
+    return plan_prepare(&variant->query, &settings, root, &variant->executable);
+}
+
+static Status make_variant(const Step *step, uint64_t bulk_rows, bool subtracts_whole,
+                           Variant **variant) {
+    Context *context = step->pass->work->arena->context;
+    TRY(HEAP_NEW(context, *variant, 1));
+    (*variant)->arena.context = context;
+    if (compile_variant(step, bulk_rows, subtracts_whole, *variant) == STATUS_OK) return STATUS_OK;
+    destroy_variant(*variant, context);
+    *variant = NULL;
+    return STATUS_FAILED;
+}
+
+static bool is_variant_for(const Variant *variant, TableChangeList changes) {
+    if (!variant || variant->changes.count != changes.count) return false;
+    for (uint32_t i = 0; i < changes.count; i++) {
+        if (variant->changes.items[i].table != changes.items[i].table) return false;
+    }
+    return true;
+}
+
+static Status find_variant(const Step *step, Variant **variant) {
+    Runner *runner = step->runner;
+    for (uint32_t i = 0; i < KEPT_VARIANTS; i++) {
+        if (is_variant_for(*variant = runner->variants[i], step->changes)) return STATUS_OK;
+    }
+    TRY(make_variant(step, 0, false, variant));
+    Variant **slot = &runner->variants[runner->made_count++ % KEPT_VARIANTS];
+    destroy_variant(*slot, step->pass->work->arena->context);
+    *slot = *variant;
+    return STATUS_OK;
+}
+
+static Status run_variant(const Step *step, Variant *variant, BatchList *results) {
+    const Pass *pass = step->pass;
+    RunOptions options = run_options_of(pass->work);
+    options.since = pass->since;
+    options.view = step->maintainer->open.view->id;
+    options.state_since = pass->state_since;
+    options.state_version = options.version;
+    if (pass->until) options.version = pass->until;
+    variant->arena.context = options.context;
+    variant->query.catalog = step->maintainer->open.query.catalog;
+    return executable_run_whole(variant->executable, &options, pass->work->arena, results);
+}
+
+static Status run_once(const Step *step, bool subtracts_whole, BatchList *results) {
+    Variant *variant;
+    TRY(make_variant(step, MAX(step->row_count, 1U), subtracts_whole, &variant));
+    Status status = run_variant(step, variant, results);
+    destroy_variant(variant, step->pass->work->arena->context);
+    return status;
+}
+
+// When two inputs changed, the delta pairs a new row of one with an old row of the other. An error
+// there may be about a row that never existed, so the slow way, which pairs no such rows, decides.
+static Status compute_results(const Step *step, BatchList *results) {
+    Variant *variant;
+    Status status = step->row_count >= BULK_ROWS ? run_once(step, false, results)
+                                                 : find_variant(step, &variant);
+    if (status == STATUS_OK && step->row_count < BULK_ROWS)
+        status = run_variant(step, variant, results);
+    if (status == STATUS_OK) return STATUS_OK;
+    const Error *error = arena_error(step->pass->work->arena);
+    bool is_about_data = error_is(error, "22") || error_is(error, SQLSTATE_CARDINALITY_VIOLATION);
+    const Stage *stage = step->runner->writer.stage;
+    if (!is_about_data || stage->kind == STAGE_PARTITIONS ||
+        count_changed_scans(step->changes, stage->input) < 2)
+        return STATUS_FAILED;
+    return run_once(step, true, results);
+}
+
+static Status run_step(Step *step, uint64_t *written) {
+    Pass *pass = step->pass;
+    Arena *arena = pass->work->arena;
+    const StageWriter *writer = &step->runner->writer;
+    LIST_EACH (table, writer->stage->tables) {
+        LIST_EACH (change, pass->changes) {
+            if (change->table != *table) continue;
+            TRY(LIST_APPEND(arena, &step->changes, *change));
+            step->row_count += change->row_count;
+        }
+    }
+    if (step->changes.count == 0) return STATUS_OK;
+    BatchList results;
+    TRY(compute_results(step, &results));
+    TRY(stage_consolidate(arena, writer->stage, results));
+    if (pass->write) return pass->write(pass->host, writer, results, written);
+    LIST_EACH (batch, results)
+        TRY(stage_write(writer, arena, pass->work->transaction, batch, written));
+    return STATUS_OK;
+}
+
+static Status run_steps(Maintainer *maintainer, Pass *pass) {
+    Arena *arena = pass->work->arena;
+    for (uint32_t i = 0; i < maintainer->open.circuit.stages.count; i++) {
+        Step step = {maintainer, &maintainer->runners[i], pass};
+        TableChange change = {step.runner->writer.stage->relation->table};
+        ArenaMark mark = arena_mark(arena);
+        TRY(run_step(&step, &change.row_count));
+        arena_rewind(arena, mark);
+        if (change.row_count > 0) TRY(LIST_APPEND(arena, &pass->changes, change));
+    }
+    return STATUS_OK;
+}
+
+Status maintainer_run(Maintainer *maintainer, Pass *pass) {
+    ViewScope scope;
+    view_scope_enter(&scope, pass->work->arena->context, &maintainer->open);
+    return view_scope_leave(&scope, run_steps(maintainer, pass));
+}
+
+static Status count_changes(Arena *arena, const ScanOptions *options, TableChange *change) {
+    const ScanProgram *program;
+    Scan *scan;
+    ScanCursor *cursor;
+    size_t morsel_count;
+    TRY(scan_compile(arena, &(ScanShape){change->table}, &program));
+    TRY(scan_open(arena, program, options, &scan, &morsel_count));
+    TRY(scan_cursor_create(arena, scan, &cursor));
+    for (size_t morsel = 0; morsel < morsel_count; morsel++) {
+        Batch batch;
+        TRY(scan_cursor_seek(cursor, morsel));
+        do {
+            TRY(scan_cursor_next(cursor, arena, &batch));
+            change->row_count += batch.row_count;
+        } while (batch.row_count > 0);
+    }
+    return STATUS_OK;
+}
+
+Status find_changes(const ViewWork *work, NumberList relations, Version since, Version until,
+                    TableChangeList *changes) {
+    ScanOptions options = {.version = until, .reads_changes = true, .since = since};
+    LIST_EACH (id, relations) {
+        TableChange change = {catalog_latest(work->catalog, *id)->table};
+        if (table_last_change(change.table) <= since) continue;
+        ArenaMark mark = arena_mark(work->arena);
+        TRY(count_changes(work->arena, &options, &change));
+        arena_rewind(work->arena, mark);
+        if (change.row_count > 0) TRY(LIST_APPEND(work->arena, changes, change));
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,172 @@
+#include "view/stage/primitives.h"
+
+static const char *const primitive_names[] = {
+    [ACCUMULATE_COUNT] = "count",
+    [ACCUMULATE_SUM] = "sum",
+    [ACCUMULATE_EXACT_SUM] = "exact_sum",
+    [ACCUMULATE_LEAST] = "least_value",
+    [ACCUMULATE_GREATEST] = "greatest_value",
+};
+
+static const char merging_sum_name[] = "exact_sum_merge";
+
+typedef struct {
+    Query *query;
+    Arena *arena;
+    AssignmentList arguments, calls;
+    const Expression *filter; // Of the call at hand, as is the next.
+    bool is_distinct;
+} Reduction;
+
+bool primitive_kind(const Expression *call, AccumulatorKind *kind) {
+    if (call->aggregate.has_filter || call->aggregate.order_count > 0) return false;
+    if (call->children.count > 0 && call->children.items[0]->kind != EXPRESSION_COLUMN)
+        return false;
+    for (*kind = 0; *kind < COUNT_OF(primitive_names); ++*kind) {
+        bool merges =
+            *kind == ACCUMULATE_EXACT_SUM && name_equal(call->function->name, merging_sum_name);
+        if (!merges && !name_equal(call->function->name, primitive_names[*kind])) continue;
+        if (*kind != ACCUMULATE_EXACT_SUM) return true;
+        const Expression *weight = call->children.items[1];
+        return weight->kind == EXPRESSION_CONSTANT && weight->constant.int64 == 1;
+    }
+    return false;
+}
+
+const Expression *weighted_exact_sum(Arena *arena, const Expression *argument,
+                                     const Expression *weight) {
+    bool merges = argument && argument->type.kind == TYPE_BYTEA;
+    return expression_call(arena, merges ? merging_sum_name : primitive_names[ACCUMULATE_EXACT_SUM],
+                           EXPRESSIONS(argument, weight));
+}
+
+const Expression *primitive_call(Arena *arena, AccumulatorKind kind, const Expression *argument) {
+    if (kind == ACCUMULATE_EXACT_SUM)
+        return weighted_exact_sum(arena, argument, expression_bigint(arena, 1));
+    ExpressionList arguments = EXPRESSIONS(argument);
+    arguments.count = argument != NULL;
+    return expression_call(arena, primitive_names[kind], arguments);
+}
+
+// The result of a primitive over the rows that pass the filter. NULL on failure.
+static const Expression *accumulate(Reduction *reduction, AccumulatorKind kind,
+                                    const Expression *argument) {
+    Arena *arena = reduction->arena;
+    Column column;
+    if (reduction->filter) argument = expression_when(arena, reduction->filter, argument);
+    if (column_holding(reduction->query, &reduction->arguments, argument, &column) != STATUS_OK)
+        return NULL;
+    const Expression *call = expression_column(arena, column);
+    if (call) call = primitive_call(arena, kind, call);
+    if (call && reduction->is_distinct && kind < ACCUMULATE_LEAST) {
+        Expression fields = *call;
+        fields.aggregate.is_distinct = true;
+        call = expression_new(arena, fields);
+    }
+    if (column_holding(reduction->query, &reduction->calls, call, &column) != STATUS_OK)
+        return NULL;
+    return expression_column(arena, column);
+}
+
+static const Expression *reduce_count(Reduction *reduction, ExpressionList arguments) {
+    Arena *arena = reduction->arena;
+    if (arguments.count > 0) return accumulate(reduction, ACCUMULATE_COUNT, arguments.items[0]);
+    if (reduction->filter)
+        return accumulate(reduction, ACCUMULATE_COUNT, expression_boolean(arena, true));
+    Column column;
+    const Expression *call = primitive_call(arena, ACCUMULATE_COUNT, NULL);
+    if (column_holding(reduction->query, &reduction->calls, call, &column) != STATUS_OK)
+        return NULL;
+    return expression_column(arena, column);
+}
+
+static const Expression *reduce_sum(Reduction *reduction, ExpressionList arguments) {
+    Arena *arena = reduction->arena;
+    const Expression *value = arguments.items[0];
+    if (!type_is_floating(value->type)) return accumulate(reduction, ACCUMULATE_SUM, value);
+    const Expression *sum =
+        accumulate(reduction, ACCUMULATE_EXACT_SUM, convert(arena, value, type_of(TYPE_DOUBLE)));
+    const Expression *has_values =
+        compare_with_zero(arena, COMPARE_GREATER, reduce_count(reduction, arguments));
+    return expression_when(arena, has_values,
+                           expression_call(arena, "exact_sum_value", EXPRESSIONS(sum)));
+}
+
+static const Expression *reduce_average(Reduction *reduction, ExpressionList arguments) {
+    const char *division = type_is_floating(arguments.items[0]->type) ? "/" : "average_of";
+    const Expression *sum = reduce_sum(reduction, arguments),
+                     *count = reduce_count(reduction, arguments);
+    return expression_call(reduction->arena, division, EXPRESSIONS(sum, count));
+}
+
+static const Expression *reduce_least(Reduction *reduction, ExpressionList arguments) {
+    return accumulate(reduction, ACCUMULATE_LEAST, arguments.items[0]);
+}
+
+static const Expression *reduce_greatest(Reduction *reduction, ExpressionList arguments) {
+    return accumulate(reduction, ACCUMULATE_GREATEST, arguments.items[0]);
+}
+
+// Compares the number of rows where `counted` is true with zero. NULL if there are no values.
+static const Expression *count_truths(Reduction *reduction, const Expression *counted,
+                                      Comparison comparison) {
+    Arena *arena = reduction->arena;
+    const Expression *values = accumulate(reduction, ACCUMULATE_COUNT, counted);
+    const Expression *truths =
+        accumulate(reduction, ACCUMULATE_COUNT, expression_when(arena, counted, counted));
+    return expression_when(arena, compare_with_zero(arena, COMPARE_GREATER, values),
+                           compare_with_zero(arena, comparison, truths));
+}
+
+static const Expression *reduce_all(Reduction *reduction, ExpressionList arguments) {
+    reduction->is_distinct = false;
+    return count_truths(reduction, expression_not(reduction->arena, arguments.items[0]),
+                        COMPARE_EQUAL);
+}
+
+static const Expression *reduce_any(Reduction *reduction, ExpressionList arguments) {
+    reduction->is_distinct = false;
+    return count_truths(reduction, arguments.items[0], COMPARE_GREATER);
+}
+
+static const struct {
+    const char *name;
+    const Expression *(*reduce)(Reduction *, ExpressionList arguments);
+} reducers[] = {
+    {"count", reduce_count},  {"sum", reduce_sum},      {"avg", reduce_average},
+    {"min", reduce_least},    {"max", reduce_greatest}, {"any_value", reduce_least},
+    {"bool_and", reduce_all}, {"every", reduce_all},    {"bool_or", reduce_any},
+};
+
+static Status reduce_call(Reduction *reduction, const Assignment *aggregate,
+                          const Expression **result) {
+    const Expression *call = aggregate->expression;
+    ExpressionList arguments = {.items = call->children.items,
+                                .count = call->aggregate.argument_count};
+    reduction->filter =
+        call->aggregate.has_filter ? call->children.items[call->children.count - 1] : NULL;
+    reduction->is_distinct = call->aggregate.is_distinct;
+    for (size_t i = 0; i < COUNT_OF(reducers); i++) {
+        if (!name_equal(call->function->name, reducers[i].name)) continue;
+        return ALLOCATED(*result = convert(reduction->arena,
+                                           reducers[i].reduce(reduction, arguments), call->type));
+    }
+    Column column;
+    TRY(assignment_add(reduction->query, &reduction->calls, call, aggregate->column.name, &column));
+    return ALLOCATED(*result = expression_column(reduction->arena, column));
+}
+
+Status reduce_to_primitives(Query *query, const Plan *aggregate, const Plan **reduced) {
+    Arena *arena = query->arena;
+    Reduction reduction = {query, arena};
+    AssignmentList results = {0};
+    TRY(assignment_pass(arena, &results, aggregate->aggregate.keys));
+    LIST_EACH (call, aggregate->aggregate.aggregates) {
+        Assignment result = {call->column};
+        TRY(reduce_call(&reduction, call, &result.expression));
+        TRY(LIST_APPEND(arena, &results, result));
+    }
+    const Plan *input = plan_extend(arena, aggregate->inputs.items[0], reduction.arguments);
+    const Plan *groups = plan_aggregate(arena, input, aggregate->aggregate.keys, reduction.calls);
+    return ALLOCATED(*reduced = plan_project(arena, groups, results));
+}

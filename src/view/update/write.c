@@ -1,0 +1,224 @@
+// view/update/write.c: writes an update plan's results to the stage's table.
+#include "view/update/update.h"
+
+Status stage_writer_create(Arena *arena, const Stage *stage, StageWriter *writer) {
+    *writer = (StageWriter){stage};
+    if (stage_is_clustered(stage)) return STATUS_OK;
+    ScanShape shape = {stage->relation->table, .output_count = stage->stored.count + 1};
+    for (uint32_t i = 0; i < stage->stored.count; i++) {
+        TRY(LIST_APPEND(arena, &shape.positions, i));
+        TRY(LIST_APPEND(arena, &shape.columns, relation_column(stage->relation, i)));
+    }
+    TRY(LIST_APPEND(arena, &shape.positions, POSITION_ROW_ID));
+    TRY(LIST_APPEND(
+        arena, &shape.columns,
+        (Column){stored_column_id(stage->stored.count), type_of(TYPE_BIGINT), "row_id"}));
+    return scan_compile(arena, &shape, &writer->finder);
+}
+
+static const int64_t *hashes_of(const Batch *results) {
+    return results->columns[results->column_count - 2].values;
+}
+static int64_t *weights_of(const Batch *results) {
+    return results->columns[results->column_count - 1].values;
+}
+
+static bool rows_are_same(const Batch *a, Row a_row, const Batch *b, Row b_row,
+                          uint32_t column_count) {
+    for (uint32_t i = 0; i < column_count; i++) {
+        Value left = vector_get(&a->columns[i], a_row), right = vector_get(&b->columns[i], b_row);
+        if (!value_same(a->columns[i].type, &left, &right)) return false;
+    }
+    return true;
+}
+
+typedef struct {
+    const Batch *batch;
+    Row row;
+} Seen;
+
+static void merge_row(const Stage *stage, Seen *table, uint32_t bits, const Batch *batch, Row row) {
+    uint64_t hash = (uint64_t)hashes_of(batch)[row], mask = (UINT64_C(1) << bits) - 1,
+             slot = hash_integer(hash) >> (64 - bits);
+    for (; table[slot].batch; slot = (slot + 1) & mask) {
+        Seen seen = table[slot];
+        if ((uint64_t)hashes_of(seen.batch)[seen.row] != hash ||
+            !rows_are_same(seen.batch, seen.row, batch, row, stage->stored.count))
+            continue;
+        weights_of(seen.batch)[seen.row] += weights_of(batch)[row];
+        weights_of(batch)[row] = 0;
+        return;
+    }
+    table[slot] = (Seen){batch, row};
+}
+
+Status stage_consolidate(Arena *arena, const Stage *stage, BatchList results) {
+    if (stage_is_clustered(stage)) return STATUS_OK;
+    uint64_t count = 0;
+    bool retracts = false;
+    LIST_EACH (batch, results) {
+        count += batch->row_count;
+        for (Row row = 0; row < batch->row_count; row++) retracts |= weights_of(batch)[row] < 0;
+    }
+    if (!retracts || count == 1) return STATUS_OK;
+    Seen *table;
+    uint64_t capacity = next_power_of_two(2 * count);
+    TRY(ARENA_NEW(arena, table, capacity));
+    LIST_EACH (batch, results) {
+        TRY(context_check_interrupt(arena->context));
+        for (Row row = 0; row < batch->row_count; row++)
+            merge_row(stage, table, (uint32_t)__builtin_ctzll(capacity), batch, row);
+    }
+    return STATUS_OK;
+}
+
+typedef struct {
+    const StageWriter *writer;
+    Arena *arena;
+    Transaction *transaction;
+    const Batch *results;
+    Row *rows; // The results at hand.
+    uint32_t count;
+    uint64_t *written;
+} Write;
+
+static Table *table_of(const Write *write) { return write->writer->stage->relation->table; }
+
+static Status select_table_columns(const Write *write, Batch *selected) {
+    *selected = *write->results;
+    selected->column_count = write->writer->stage->relation->columns.count;
+    *write->written += write->count;
+    bool is_whole = write->count == selected->row_count &&
+                    memcmp(write->rows, rows_in_order(), write->count * sizeof(Row)) == 0;
+    return is_whole ? STATUS_OK
+                    : batch_select(write->arena, selected, write->rows, write->count, selected);
+}
+
+static Status insert_rows(Write *write) {
+    Batch rows;
+    if (write->count == 0) return STATUS_OK;
+    TRY(select_table_columns(write, &rows));
+    write->count = 0;
+    return table_insert(write->transaction, table_of(write), &rows, NULL);
+}
+
+typedef enum { GROUP_GOES, GROUP_CHANGES, GROUP_COMES } GroupFate;
+
+static Status write_groups(Write *write) {
+    const Batch *results = write->results;
+    const Vector *stored = &results->columns[results->column_count - 2];
+    const uint8_t *lives = results->columns[results->column_count - 1].values;
+    RowId *ids;
+    TRY(ARENA_TAKE(write->arena, ids, results->row_count));
+    for (GroupFate fate = GROUP_GOES; fate <= GROUP_COMES; fate++) {
+        write->count = 0;
+        for (Row row = 0; row < results->row_count; row++) {
+            bool is_stored = !vector_is_null(stored, row);
+            if (is_stored != (fate != GROUP_COMES) || lives[row] != (fate != GROUP_GOES)) continue;
+            ids[write->count] = ((const RowId *)stored->values)[row];
+            write->rows[write->count++] = row;
+        }
+        if (write->count == 0 || fate == GROUP_COMES) continue;
+        Batch rows;
+        TRY(select_table_columns(write, &rows));
+        TRY(fate == GROUP_GOES
+                ? table_delete(write->transaction, table_of(write), ids, write->count, NULL)
+                : table_update(write->transaction, table_of(write), ids, &rows, NULL));
+    }
+    return insert_rows(write);
+}
+
+// The table's first index has the partition's keys, then the hash.
+static Status describe_probe(const Write *write, IndexProbe *probe) {
+    const IndexDefinition *index = &write->writer->stage->relation->indexes.items[0];
+    Vector *keys;
+    TRY(ARENA_TAKE(write->arena, keys, index->layout.keys.count));
+    for (uint32_t i = 0; i < index->layout.keys.count; i++) {
+        const Vector *column =
+            &write->results->columns[index->layout.keys.items[i].expression->column.id - 1];
+        TRY(vector_select(write->arena, column, write->rows, write->count, &keys[i]));
+    }
+    *probe = (IndexProbe){index->index, write->count, index->layout.keys.count, keys, UINT64_MAX};
+    return STATUS_OK;
+}
+
+// Deletes stored rows that equal the results at hand, as many of each as its weight still asks.
+static Status delete_matches(const Write *write, uint64_t limit) {
+    const StageWriter *writer = write->writer;
+    uint32_t width = writer->stage->stored.count;
+    int64_t *weights = weights_of(write->results);
+    ScanOptions options = {.version = transaction_version(write->transaction)};
+    LIST(RowId) ids = {0};
+    IndexProbe probe;
+    IndexCursor *cursor;
+    Batch found;
+    Row *ranges;
+    TRY(describe_probe(write, &probe));
+    probe.limit = limit;
+    TRY(index_cursor_create(write->arena, writer->finder, &cursor));
+    TRY(index_cursor_start(cursor, &probe, &options));
+    do {
+        TRY(index_cursor_next(cursor, write->arena, &found, &ranges));
+        for (Row row = 0; row < found.row_count; row++) {
+            Row wanted = write->rows[ranges[row]];
+            if (weights[wanted] == 0 || !rows_are_same(&found, row, write->results, wanted, width))
+                continue;
+            weights[wanted]++;
+            TRY(LIST_APPEND(write->arena, &ids, vector_get(&found.columns[width], row).int64));
+        }
+    } while (found.row_count > 0);
+    *write->written += ids.count;
+    for (uint32_t done = 0; done < ids.count; done += BATCH_ROWS) {
+        TRY(table_delete(write->transaction, table_of(write), ids.items + done,
+                         MIN(ids.count - done, (uint32_t)BATCH_ROWS), NULL));
+    }
+    return STATUS_OK;
+}
+
+// Returns the most copies of one row that must go.
+static uint64_t select_retractions(Write *write) {
+    const int64_t *weights = weights_of(write->results);
+    int64_t least = 0;
+    write->count = 0;
+    for (Row row = 0; row < write->results->row_count; row++) {
+        if (weights[row] < 0) write->rows[write->count++] = row;
+        least = MIN(least, weights[row]);
+    }
+    return (uint64_t)-least;
+}
+
+static Status retract_rows(Write *write) {
+    uint64_t most = select_retractions(write);
+    if (most == 0) return STATUS_OK;
+    TRY(delete_matches(write, most));
+    if (select_retractions(write) == 0) return STATUS_OK;
+    // Other rows with the same hash came first.
+    TRY(delete_matches(write, 0));
+    if (select_retractions(write) == 0) return STATUS_OK;
+    error_set(arena_error(write->arena), SQLSTATE_DATA_CORRUPTED,
+              "a row that must leave is not there");
+    return error_hint(arena_error(write->arena), "Check the database, and create the view again.");
+}
+
+static Status write_rows(Write *write) {
+    const int64_t *weights = weights_of(write->results);
+    TRY(retract_rows(write));
+    for (Row row = 0; row < write->results->row_count; row++) {
+        for (int64_t copy = 0; copy < weights[row]; copy++) {
+            if (write->count == write->results->row_count) TRY(insert_rows(write));
+            write->rows[write->count++] = row;
+        }
+    }
+    return insert_rows(write);
+}
+
+Status stage_write(const StageWriter *writer, Arena *arena, Transaction *transaction,
+                   const Batch *results, uint64_t *written) {
+    Write write = {writer, arena, transaction, results, .written = written};
+    ArenaMark mark = arena_mark(arena);
+    TRY(context_check_interrupt(arena->context));
+    TRY(ARENA_TAKE(arena, write.rows, results->row_count + 16));
+    TRY(stage_is_clustered(writer->stage) ? write_groups(&write) : write_rows(&write));
+    arena_rewind(arena, mark);
+    return STATUS_OK;
+}

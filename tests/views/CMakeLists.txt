@@ -1,0 +1,2 @@
+add_executable(view_fuzz_test fuzz.c queries.c)
+target_link_libraries(view_fuzz_test PRIVATE test_support)
