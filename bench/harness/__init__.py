@@ -49,9 +49,7 @@ class Bench:
     def borrowed_sql(self, name: str) -> Path:
         """The folder of a benchmark whose SQL belongs to others."""
         if self.sql is None or not (self.sql / name / "schema.sql").exists():
-            raise SkippedError(
-                f"set BENCH_SQL to a directory that holds {name}/schema.sql"
-            )
+            raise SkippedError(f"set BENCH_SQL to a directory that holds {name}/schema.sql")
         return self.sql / name
 
     def generated_data(self, generator: str, scale: float) -> Path:

@@ -27,8 +27,7 @@ def values_agree(ours: Any, theirs: Any) -> bool:
 
 def sort_key(row: tuple[Any, ...]) -> list[tuple[bool, Any]]:
     return [
-        (value is None, round(value, 4) if isinstance(value, float) else value)
-        for value in row
+        (value is None, round(value, 4) if isinstance(value, float) else value) for value in row
     ]
 
 
@@ -39,12 +38,10 @@ def find_difference(ours: Rows, theirs: Rows, *, is_ordered: bool) -> str | None
     if ours and len(ours[0]) != len(theirs[0]):
         return f"{len(ours[0])} columns, where the peer has {len(theirs[0])}"
     models = [
-        next((v for v in column if v is not None), "")
-        for column in zip(*theirs, strict=True)
+        next((v for v in column if v is not None), "") for column in zip(*theirs, strict=True)
     ]
     ours, theirs = (
-        [tuple(map(convert_like, row, models)) for row in rows]
-        for rows in (ours, theirs)
+        [tuple(map(convert_like, row, models)) for row in rows] for rows in (ours, theirs)
     )
     if not is_ordered:
         ours, theirs = sorted(ours, key=sort_key), sorted(theirs, key=sort_key)

@@ -23,7 +23,9 @@ def draw_chart(all_tables: list[Table]) -> str:
         return f"{LABEL_WIDTH + share * (WIDTH - LABEL_WIDTH - MARGIN):.1f}"
 
     def rule(ratio: float, top: float, end: float, kind: str) -> str:
-        return f'<line class="{kind}" x1="{place(ratio)}" x2="{place(ratio)}" y1="{top}" y2="{end}"/>'
+        return (
+            f'<line class="{kind}" x1="{place(ratio)}" x2="{place(ratio)}" y1="{top}" y2="{end}"/>'
+        )
 
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {bottom + MARGIN}">',
@@ -39,9 +41,7 @@ def draw_chart(all_tables: list[Table]) -> str:
     for row, table in enumerate(tables):
         middle = MARGIN + ROW_HEIGHT * row + ROW_HEIGHT // 2
         parts.append(f'<text x="10" y="{middle - 2}">{escape(table.title)}</text>')
-        parts.append(
-            f'<text class="note" x="10" y="{middle + 12}">{escape(table.peer)}</text>'
-        )
+        parts.append(f'<text class="note" x="10" y="{middle + 12}">{escape(table.peer)}</text>')
         parts.extend(
             f'<circle class="{"loss" if m.ratio < 1 else ""}" cx="{place(m.ratio)}" cy="{middle}"'
             f' r="4"><title>{escape(m.case)}: {m.ratio:.2f}</title></circle>'

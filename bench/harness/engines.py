@@ -44,9 +44,7 @@ class DuckDB(Engine):
     csv_options = Engine.csv_options + """, ESCAPE '"'"""
 
     def __init__(self, bench: Bench, path: Path | None = None) -> None:
-        self.connection = duckdb.connect(
-            path or ":memory:", config={"threads": bench.threads}
-        )
+        self.connection = duckdb.connect(path or ":memory:", config={"threads": bench.threads})
         self.run("SET enable_progress_bar = false")
 
     def run(self, sql: str) -> None:
@@ -99,19 +97,13 @@ class Freshet(Engine):
     def query(self, sql: str) -> Rows:
         library, statement, rows = self.library, ctypes.c_void_p(), []
         self.check(
-            library.freshet_prepare(
-                self.connection, sql.encode(), ctypes.byref(statement), None
-            )
+            library.freshet_prepare(self.connection, sql.encode(), ctypes.byref(statement), None)
         )
         try:
             columns = range(library.freshet_column_count(statement))
             while self.check(library.freshet_step(statement)) == self.ROW:
-                texts = (
-                    library.freshet_column_text(statement, i, None) for i in columns
-                )
-                rows.append(
-                    tuple(None if text is None else text.decode() for text in texts)
-                )
+                texts = (library.freshet_column_text(statement, i, None) for i in columns)
+                rows.append(tuple(None if text is None else text.decode() for text in texts))
         finally:
             library.freshet_finalize(statement)
         return rows

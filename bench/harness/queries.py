@@ -37,16 +37,11 @@ def best_run(bench: Bench, engine: Engine, sql: str) -> tuple[float, Rows]:
     return 1000 * min(seconds for seconds, _ in runs), runs[-1][1]
 
 
-def compare_query(
-    bench: Bench, table: Table, engines: list[Engine], name: str, sql: str
-) -> None:
+def compare_query(bench: Bench, table: Table, engines: list[Engine], name: str, sql: str) -> None:
     try:
         ours, our_rows = best_run(bench, engines[0], sql)
         if bench.explains:
-            print(
-                *(line for (line,) in engines[0].query(f"EXPLAIN ANALYZE {sql}")),
-                sep="\n",
-            )
+            print(*(line for (line,) in engines[0].query(f"EXPLAIN ANALYZE {sql}")), sep="\n")
     except EngineError as error:
         table.fail(name, str(error))
         return
@@ -61,9 +56,7 @@ def compare_query(
         table.add(name, ours, theirs)
 
 
-def compare_queries(
-    bench: Bench, title: str, engines: list[Engine], files: list[Path]
-) -> None:
+def compare_queries(bench: Bench, title: str, engines: list[Engine], files: list[Path]) -> None:
     files = [file for file in files if bench.wants(file.stem)]
     if not files:
         return

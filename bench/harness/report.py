@@ -41,9 +41,7 @@ class Table:
     def add_total(self) -> None:
         ours = sum(measurement.ours for measurement in self.measurements)
         theirs = sum(measurement.theirs or 0 for measurement in self.measurements)
-        self.total = Measurement(
-            f"total of {len(self.measurements)}", ours, theirs or None
-        )
+        self.total = Measurement(f"total of {len(self.measurements)}", ours, theirs or None)
         self._print(self.total)
 
     def add_geometric_mean(self) -> None:
@@ -63,11 +61,7 @@ class Table:
 
 def describe_machine() -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
-    models = [
-        line.partition(":")[2].strip()
-        for line in lines
-        if line.startswith("model name")
-    ]
+    models = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
     return f"{models[0] if models else platform.machine()}, {len(os.sched_getaffinity(0))} CPUs"
 
 
@@ -77,17 +71,12 @@ class Report:
 
     def table(self, title: str, peer: str, unit: str = "ms") -> Table:
         """Begins a table. A ratio above 1 means that Freshet costs less."""
-        print(
-            f"\n{title}\n{unit:<28} {'Freshet':>14} {peer:>20} {'ratio':>12}",
-            flush=True,
-        )
+        print(f"\n{title}\n{unit:<28} {'Freshet':>14} {peer:>20} {'ratio':>12}", flush=True)
         self.tables.append(Table(title, peer, unit))
         return self.tables[-1]
 
     def save(self, path: Path) -> None:
-        path.write_text(
-            json.dumps({"machine": describe_machine(), **asdict(self)}, indent=1)
-        )
+        path.write_text(json.dumps({"machine": describe_machine(), **asdict(self)}, indent=1))
 
     def conclude(self) -> int:
         """Prints the count of cases, and returns the exit status."""

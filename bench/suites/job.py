@@ -10,7 +10,5 @@ def run(bench: Bench) -> None:
     queries = sorted(sql.glob("[0-9]*.sql"), key=lambda file: file.stem.zfill(3))
     shapes = sorted((BENCH / "workloads" / "shapes").glob("*.sql"))
     with loaded_engines(bench, schema, bench.generated_data("job", scale)) as engines:
-        compare_queries(
-            bench, f"Join Order Benchmark, scale {scale:g}", engines, queries
-        )
+        compare_queries(bench, f"Join Order Benchmark, scale {scale:g}", engines, queries)
         compare_queries(bench, f"Other join shapes, scale {scale:g}", engines, shapes)

@@ -24,10 +24,7 @@ def time_load(engine: Engine, schema: str, data: Path) -> tuple[float, Rows]:
 
 
 def run(bench: Bench) -> None:
-    scale, keyed = (
-        bench.scale or 1,
-        (bench.borrowed_sql("tpch") / "schema.sql").read_text(),
-    )
+    scale, keyed = bench.scale or 1, (bench.borrowed_sql("tpch") / "schema.sql").read_text()
     data = bench.generated_data("tpch", scale)
     title = f"Loading TPC-H from CSV, scale {scale:g}, {bench.threads} threads"
     table = bench.report.table(title, DuckDB.name, "s")
@@ -38,9 +35,7 @@ def run(bench: Bench) -> None:
             min(time_load(kind(bench), schema, data) for _ in range(bench.repeats))
             for kind in engine_kinds(bench)
         )
-        if peers and (
-            difference := find_difference(our_rows, peers[0][1], is_ordered=True)
-        ):
+        if peers and (difference := find_difference(our_rows, peers[0][1], is_ordered=True)):
             table.fail(case, difference)
         else:
             table.add(case, ours, peers[0][0] if peers else None)

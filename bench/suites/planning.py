@@ -22,9 +22,7 @@ def lookup_microseconds(engine: Engine) -> float:
     with closing(engine):
         engine.run(ACCOUNTS)
         summaries = [
-            engine.query(
-                f"EXPLAIN (SUMMARY) SELECT balance FROM accounts WHERE id = {key}"
-            )[-1][0]
+            engine.query(f"EXPLAIN (SUMMARY) SELECT balance FROM accounts WHERE id = {key}")[-1][0]
             for key in range(LOOKUPS)
         ]
     times = sorted(float(summary.split()[2]) for summary in summaries)
@@ -34,9 +32,7 @@ def lookup_microseconds(engine: Engine) -> float:
 def plan_lookups(bench: Bench) -> None:
     ours = lookup_microseconds(Freshet(bench))
     peer = None if bench.is_alone else PostgreSQL()
-    table = bench.report.table(
-        "Planning a point lookup", peer.name if peer else "", "us"
-    )
+    table = bench.report.table("Planning a point lookup", peer.name if peer else "", "us")
     table.add("lookup", ours, lookup_microseconds(peer) if peer else None)
 
 
@@ -58,18 +54,12 @@ def plan_joins(bench: Bench) -> None:
     schema = (sql / "schema.sql").read_text()
     with loaded_engines(bench, schema, bench.generated_data("job", scale)) as engines:
         queries = [f"EXPLAIN {file.read_text()}" for file in sql.glob("[0-9]*.sql")]
-        ours, *peers = (
-            [best_run(bench, each, query)[0] for query in queries] for each in engines
-        )
-    table = bench.report.table(
-        "Parsing and planning the Join Order Benchmark", DuckDB.name
-    )
+        ours, *peers = ([best_run(bench, each, query)[0] for query in queries] for each in engines)
+    table = bench.report.table("Parsing and planning the Join Order Benchmark", DuckDB.name)
     table.add(f"total of {len(queries)}", sum(ours), sum(peers[0]) if peers else None)
     table.add("slowest", max(ours), max(peers[0]) if peers else None)
 
-    table = bench.report.table(
-        f"Planning {WIDE_TABLES} tables", "10 x our slowest above"
-    )
+    table = bench.report.table(f"Planning {WIDE_TABLES} tables", "10 x our slowest above")
     with closing(Freshet(bench)) as engine:
         for i in range(WIDE_TABLES):
             engine.run(
@@ -77,9 +67,7 @@ def plan_joins(bench: Bench) -> None:
                 f"INSERT INTO wide{i} SELECT n, n % 97 FROM generate_series(1, {100 + 37 * i}) n"
             )
         for shape, query in wide_joins().items():
-            table.add(
-                shape, best_run(bench, engine, f"EXPLAIN {query}")[0], 10 * max(ours)
-            )
+            table.add(shape, best_run(bench, engine, f"EXPLAIN {query}")[0], 10 * max(ours))
 
 
 def run(bench: Bench) -> None:

@@ -8,6 +8,4 @@ def run(bench: Bench) -> None:
     sql, scale = bench.borrowed_sql("tpch"), bench.scale or 1
     schema = (sql / "schema.sql").read_text()
     with loaded_engines(bench, schema, bench.generated_data("tpch", scale)) as engines:
-        compare_queries(
-            bench, f"TPC-H, scale {scale:g}", engines, sorted(sql.glob("q*.sql"))
-        )
+        compare_queries(bench, f"TPC-H, scale {scale:g}", engines, sorted(sql.glob("q*.sql")))
