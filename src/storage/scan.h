@@ -3,8 +3,7 @@
 // next call on its cursor, or until the scratch arena is rewound.
 #pragma once
 
-#include "expression/evaluate.h"
-#include "storage/column/key_set.h"
+#include "storage/column/filter.h"
 #include "storage/table.h"
 
 // Positions that any scan can ask for, beside the table's own. Both are bigint.
@@ -22,13 +21,6 @@ typedef struct {
 
 typedef struct ScanProgram ScanProgram;
 Status scan_compile(Arena *arena, const ScanShape *shape, const ScanProgram **program);
-
-// Keeps only rows whose key is in the set. A set that is not exact may be ignored.
-typedef struct {
-    uint32_t column; // In the shape.
-    const KeySet *keys;
-} KeyFilter;
-typedef LIST(KeyFilter) KeyFilterList;
 
 typedef struct {
     Version version;
@@ -74,6 +66,11 @@ Status index_cursor_create(Arena *arena, const ScanProgram *program, IndexCursor
 Status index_cursor_start(IndexCursor *cursor, const IndexProbe *probe, const ScanOptions *options);
 // `*ranges` says which range each row belongs to. No rows is the end.
 Status index_cursor_next(IndexCursor *cursor, Arena *scratch, Batch *batch, Row **ranges);
+
+// Reads rows that the version sees, in the order of `ids`, into flat vectors that borrow nothing.
+// It is quickest when the ids ascend.
+Status table_fetch(Arena *scratch, Table *table, Version version, const RowId *ids, uint32_t count,
+                   NumberList positions, Batch *batch);
 
 // What storage knows of a column at little cost. Deleted rows may still count.
 typedef struct {

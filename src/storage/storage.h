@@ -14,6 +14,8 @@ typedef struct Transaction Transaction;
 
 // A NULL path keeps everything in memory. `context->memory` must outlive the storage.
 Status storage_open(Context *context, const FileSystem *files, const char *path, Storage **storage);
+// Whether the path holds a database, for callers that must not create one.
+Status storage_exists(Context *context, const FileSystem *files, const char *path, bool *exists);
 // Checkpoints if that is worthwhile. The storage is gone even on failure.
 Status storage_close(Storage *storage, Context *context);
 const char *storage_temporary_directory(const Storage *storage);
@@ -63,3 +65,17 @@ typedef struct VersionPin {
 void storage_pin(Storage *storage, VersionPin *pin, Version version);
 void storage_unpin(Storage *storage, VersionPin *pin);
 Version storage_visible_version(const Storage *storage); // Of the latest commit that readers see.
+
+// Returns once a commit later than `after` is visible, or at the timeout (negative for none).
+// Fails only if the statement is interrupted.
+Status storage_wait_for_commit(Storage *storage, Context *context, Version after,
+                               int64_t timeout_microseconds);
+
+// The next three need the turn.
+// Makes the commit write a checkpoint, which empties the log.
+void transaction_request_checkpoint(Transaction *transaction);
+// Verifies every checksum, and each index against its table. Fails with XX001 or XX002.
+Status transaction_check_storage(Transaction *transaction);
+// Commits, and copies the database as of then into a directory that is new or empty. Others may
+// write while it copies. It ends the transaction even on failure.
+Status transaction_back_up(Transaction *transaction, const FileSystem *files, const char *path);

@@ -46,12 +46,23 @@ Table *table_find(Transaction *transaction, ObjectId id);  // NULL if there is n
 ObjectId table_id(const Table *table);
 Index *table_clustering_index(const Table *table); // NULL unless it is clustered.
 
-// Builds from the table's rows, in parallel. It serves reads at any version that is still readable.
+// Builds from the table's rows, in parallel. It serves reads at any version that is still readable,
+// though slowly if rows were deleted or updated between that version and its creation.
 Status index_create(Transaction *transaction, Table *table, const IndexLayout *layout,
                     Index **index);
 Status index_drop(Transaction *transaction, Index *index);
 Index *index_find(Transaction *transaction, ObjectId id);
 ObjectId index_id(const Index *index);
+
+// Builds an index while others write. The first two need a snapshot that sees the table, and no
+// turn. Catching up moves the index on to the snapshot, and says how many rows that took. Finishing
+// needs the turn, catches up once more, and is then like index_create.
+typedef struct IndexBuild IndexBuild;
+Status index_build_start(Transaction *transaction, Table *table, const IndexLayout *layout,
+                         IndexBuild **build);
+Status index_build_catch_up(Transaction *transaction, IndexBuild *build, uint64_t *row_count);
+Status index_build_finish(Transaction *transaction, IndexBuild *build, Index **index);
+void index_build_destroy(IndexBuild *build, Context *context); // Finished or not. Takes NULL.
 
 // `rows` has all the table's columns. A duplicate key fails with 23505, here or at the statement's
 // end. `ids` may be NULL.
@@ -89,7 +100,14 @@ Status transaction_changes(Transaction *transaction, Arena *arena, Version since
 
 // A cursor keeps a table readable at a version, and its changes since, also across a restart.
 // Cursors are transactional. `owner` names one among the table's.
+// Once a table's history takes a quarter of memory_limit, its cursors hold nothing back, and reads
+// at their versions fail with 72000.
 Status table_set_cursor(Transaction *transaction, Table *table, uint64_t owner, Version version);
 Status table_drop_cursor(Transaction *transaction, Table *table, uint64_t owner);
 bool table_find_cursor(Transaction *transaction, const Table *table, uint64_t owner,
                        Version *version);
+bool table_is_readable_at(Table *table, Version version);
+
+// The first commit after a readable version that wrote to the table, or zero if there is none up to
+// `limit`. A commit's number is the last version of its transaction.
+Version table_next_commit(Table *table, Version after, Version limit);

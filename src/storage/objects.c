@@ -1,0 +1,143 @@
+// The list of tables and indexes, and their coming and going.
+#include "storage/index/index.h"
+#include "storage/state.h"
+
+Lifetime *object_life(const StoredObject *object) {
+    return object->index ? &object->index->life : &object->table->life;
+}
+
+Status storage_add_object(Storage *storage, Context *context, StoredObject object) {
+    pthread_mutex_lock(&storage->objects_lock);
+    Status status = window_append(&storage->objects, context, &object, sizeof object);
+    pthread_mutex_unlock(&storage->objects_lock);
+    TRY(status);
+    Table *table = object.table;
+    *(object.index ? &object.index->id : &table->id) = object.id;
+    if (!object.index) return STATUS_OK;
+    Index **link = &table->indexes;
+    while (*link) link = &(*link)->next;
+    table_lock(table);
+    *link = object.index;
+    table_unlock(table);
+    return STATUS_OK;
+}
+
+const StoredObject *storage_find_object(const Storage *storage, ObjectId id) {
+    for (size_t low = 0, high = storage->objects.end; low < high;) {
+        size_t middle = (low + high) / 2;
+        const StoredObject *object = storage_object(storage, middle);
+        if (object->id == id) return object;
+        if (object->id < id) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return NULL;
+}
+
+static StoredObject find_visible(Transaction *transaction, ObjectId id) {
+    Storage *storage = transaction->storage;
+    Version version = transaction_version(transaction);
+    StoredObject found = {0};
+    pthread_mutex_lock(&storage->objects_lock);
+    const StoredObject *object = storage_find_object(storage, id);
+    const Lifetime *life = object ? object_life(object) : NULL;
+    if (life && !life->is_undone && life->created <= version && version < life->dropped) {
+        found = *object;
+    }
+    pthread_mutex_unlock(&storage->objects_lock);
+    return found;
+}
+
+Table *table_find(Transaction *transaction, ObjectId id) {
+    StoredObject object = find_visible(transaction, id);
+    return object.index ? NULL : object.table;
+}
+
+Index *index_find(Transaction *transaction, ObjectId id) {
+    return find_visible(transaction, id).index;
+}
+
+static void note_definition(Transaction *transaction, UndoKind kind, Table *table, Lifetime *life) {
+    transaction_add_undo(transaction, kind, table)->life = life;
+    if (!table->is_temporary) transaction_request_checkpoint(transaction);
+}
+
+Status transaction_create_object(Transaction *transaction, Table *table, Index *index) {
+    Storage *storage = transaction->storage;
+    TRY(transaction_prepare_write(transaction));
+    StoredObject object = {storage->next_id, table, index};
+    *object_life(&object) = (Lifetime){transaction->version, LATEST_VERSION};
+    TRY(storage_add_object(storage, transaction->context, object));
+    storage->next_id++;
+    note_definition(transaction, UNDO_CREATE, table, object_life(&object));
+    return STATUS_OK;
+}
+
+static Status drop_object(Transaction *transaction, Table *table, Lifetime *life) {
+    if (!lifetime_is_current(life)) return STATUS_OK;
+    TRY(transaction_prepare_write(transaction));
+    pthread_mutex_lock(&transaction->storage->objects_lock);
+    life->dropped = transaction->version;
+    pthread_mutex_unlock(&transaction->storage->objects_lock);
+    note_definition(transaction, UNDO_DROP, table, life);
+    return STATUS_OK;
+}
+
+Status index_drop(Transaction *transaction, Index *index) {
+    return drop_object(transaction, index->table, &index->life);
+}
+
+Status table_drop(Transaction *transaction, Table *table) {
+    for (Index *index = table->indexes; index; index = index->next) {
+        TRY(index_drop(transaction, index));
+    }
+    return drop_object(transaction, table, &table->life);
+}
+
+static void free_object(Storage *storage, StoredObject object, Context *context) {
+    Table *table = object.table;
+    if (object.index) {
+        Index **link = &table->indexes;
+        while (*link != object.index) link = &(*link)->next;
+        table_lock(table);
+        *link = object.index->next;
+        table_unlock(table);
+        index_free(object.index, context);
+        return;
+    }
+    for (Table **link = &storage->untidy; table->is_untidy; link = &(*link)->next_untidy) {
+        if (*link != table) continue;
+        *link = table->next_untidy;
+        break;
+    }
+    table_free(table, context);
+}
+
+// Going backwards frees a table's indexes before it.
+void storage_free_dropped(Storage *storage, Context *context, Version horizon) {
+    storage->has_dropped_objects = false;
+    for (size_t number = storage->objects.end; number-- > 0;) {
+        StoredObject object = *storage_object(storage, number);
+        const Lifetime *life = object_life(&object);
+        if (lifetime_is_current(life)) continue;
+        if (life->is_undone ? storage_has_pin_between(storage, life->created, life->dropped)
+                            : horizon < life->dropped) {
+            storage->has_dropped_objects = true;
+            continue;
+        }
+        if (!object.index && object.table->indexes) continue;
+        pthread_mutex_lock(&storage->objects_lock);
+        window_erase(&storage->objects, sizeof object, number, 1);
+        pthread_mutex_unlock(&storage->objects_lock);
+        free_object(storage, object, context);
+    }
+}
+
+void storage_free_objects(Storage *storage) {
+    while (storage->objects.end > 0) {
+        free_object(storage, *storage_object(storage, --storage->objects.end), NULL);
+    }
+    window_release(&storage->objects);
+}

@@ -1,0 +1,268 @@
+#include "storage/table/fetch.h"
+
+#include "storage/state.h"
+
+Status fetch_list_reserve(FetchList *list, uint32_t capacity) {
+    RowId *ids;
+    Text *images;
+    TRY(ARENA_TAKE(list->scratch, ids, capacity));
+    TRY(ARENA_TAKE(list->scratch, images, capacity));
+    copy_bytes(ids, list->ids, list->count * sizeof *ids);
+    copy_bytes(images, list->images, list->count * sizeof *images);
+    list->ids = ids;
+    list->images = images;
+    list->capacity = capacity;
+    return STATUS_OK;
+}
+
+Vector weight_vector(int64_t weight) {
+    static const int64_t weights[2 + MEMORY_PADDING / sizeof(int64_t)] = {1, -1};
+    return (Vector){.type = type_of(TYPE_BIGINT),
+                    .shape = VECTOR_CONSTANT,
+                    .values = (void *)&weights[weight < 0]};
+}
+
+static inline Status read_tail_value(Table *table, Context *context, const TreeCursor *cursor,
+                                     Text *row) {
+    *row = tree_value(cursor);
+    if (!cursor->nodes[0]->was_read || row_is_valid(&table->format, *row)) return STATUS_OK;
+    return table_report_damage(table, context, "a row is malformed");
+}
+
+Status tail_find(Table *table, Context *context, TreeCursor *cursor, RowId id, Text *row) {
+    KeyRoom room;
+    TreeKey key = tail_key(id, &room);
+    TRY(tree_seek(&table->tail, context, &key, cursor));
+    const Node *leaf = cursor->nodes[0];
+    *row = (Text){0};
+    if (!leaf || cursor->slots[0] == leaf->count || tree_entry(cursor).head != (uint64_t)id) {
+        return STATUS_OK;
+    }
+    return read_tail_value(table, context, cursor, row);
+}
+
+static void add_from_group(FetchList *list, const Step *step, const RowGroup *group, RowId *next,
+                           RowId end) {
+    const History *history = &list->table->history;
+    Row offset = group_offset(group, *next), limit = group_offset(group, end);
+    for (; offset < limit && list->count < list->capacity; offset++) {
+        RowId id = group_row_id(group, offset);
+        if (group_is_deleted(group, offset) && !history_last_change(history, id)) continue;
+        if (step) {
+            fetch_list_add_visible(list, step, id);
+        } else {
+            fetch_list_add(list, id, (Text){0});
+        }
+    }
+    *next = offset < limit ? group_row_id(group, offset) : end;
+}
+
+static Status add_from_tail(FetchList *list, const Step *step, RowId *next, RowId end) {
+    Table *table = list->table;
+    Context *context = list->scratch->context;
+    TreeCursor cursor;
+    KeyRoom room;
+    TreeKey key = tail_key(*next, &room);
+    TRY(tree_descend(&table->tail, context, &key, &cursor));
+    tree_search_leaf(&table->tail, &key, &cursor);
+    for (;; cursor.slots[0]++) {
+        bool is_found;
+        TRY(tree_settle(&table->tail, context, &cursor, &is_found));
+        RowId id = is_found ? (RowId)tree_entry(&cursor).head : end;
+        if (id < *next) return table_report_damage(table, context, "rows are out of order");
+        *next = MIN(id, end);
+        if (id >= end || list->count == list->capacity) return STATUS_OK;
+        Text row;
+        TRY(read_tail_value(table, context, &cursor, &row));
+        if (!step || history_sees(&table->history, step, id, &row)) fetch_list_add(list, id, row);
+    }
+}
+
+Status fetch_list_add_range(FetchList *list, const Step *step, RowId *next, RowId end) {
+    const Table *table = list->table;
+    while (*next < end && list->count < list->capacity) {
+        size_t number = table_search_groups(table, *next);
+        const RowGroup *group =
+            number < table_group_count(table) ? table_group(table, number) : NULL;
+        if (group && group->first <= *next) {
+            add_from_group(list, step, group, next, MIN(end, group->end));
+        } else {
+            TRY(add_from_tail(list, step, next, group ? MIN(end, group->first) : end));
+        }
+    }
+    return STATUS_OK;
+}
+
+// The listed rows that lie in groups.
+typedef struct {
+    uint32_t count;
+    uint32_t *groups;
+    Row *offsets, *rows;
+    bool is_ordered; // By group.
+} SealedRows;
+
+static Status report_missing(const FetchList *list) {
+    return table_report_damage(list->table, list->scratch->context, "a row is missing");
+}
+
+static Status add_sealed(FetchList *list, SealedRows *sealed, Row row, size_t number) {
+    if (sealed->count == 0) {
+        size_t room = list->count - row;
+        TRY(ARENA_TAKE(list->scratch, sealed->groups, 3 * room));
+        sealed->offsets = sealed->groups + room;
+        sealed->rows = sealed->offsets + room;
+    }
+    const RowGroup *group = table_group(list->table, number);
+    Row offset = group_offset(group, list->ids[row]);
+    if (offset == group->row_count || group_row_id(group, offset) != list->ids[row]) {
+        return report_missing(list);
+    }
+    if (sealed->count > 0 && sealed->groups[sealed->count - 1] > number) sealed->is_ordered = false;
+    sealed->groups[sealed->count] = (uint32_t)number;
+    sealed->offsets[sealed->count] = offset;
+    sealed->rows[sealed->count++] = row;
+    return STATUS_OK;
+}
+
+static Status locate_rows(FetchList *list, SealedRows *sealed) {
+    Table *table = list->table;
+    TreeCursor cursor;
+    cursor.nodes[0] = NULL;
+    for (Row row = 0; row < list->count; row++) {
+        if (list->images[row].data) continue;
+        RowId id = list->ids[row];
+        size_t number = table_search_groups(table, id);
+        if (number < table_group_count(table) && table_group(table, number)->first <= id) {
+            TRY(add_sealed(list, sealed, row, number));
+            continue;
+        }
+        TRY(tail_find(table, list->scratch->context, &cursor, id, &list->images[row]));
+        if (!list->images[row].data) return report_missing(list);
+    }
+    return STATUS_OK;
+}
+
+static Status order_by_group(const FetchList *list, SealedRows *sealed) {
+    size_t group_count = table_group_count(list->table);
+    uint32_t *starts;
+    SealedRows ordered = {.count = sealed->count};
+    TRY(ARENA_NEW(list->scratch, starts, group_count + 1));
+    TRY(ARENA_TAKE(list->scratch, ordered.groups, (size_t)3 * sealed->count));
+    ordered.offsets = ordered.groups + sealed->count;
+    ordered.rows = ordered.offsets + sealed->count;
+    for (uint32_t i = 0; i < sealed->count; i++) starts[sealed->groups[i] + 1]++;
+    for (size_t number = 1; number < group_count; number++) starts[number] += starts[number - 1];
+    for (uint32_t i = 0; i < sealed->count; i++) {
+        uint32_t place = starts[sealed->groups[i]]++;
+        ordered.groups[place] = sealed->groups[i];
+        ordered.offsets[place] = sealed->offsets[i];
+        ordered.rows[place] = sealed->rows[i];
+    }
+    *sealed = ordered;
+    return STATUS_OK;
+}
+
+static Status read_segment(FetchList *list, RowGroup *group, uint32_t position, SealedRows part,
+                           Vector *column) {
+    Arena *scratch = list->scratch;
+    const Segment *segment;
+    Vector values;
+    TRY(group_segment(group, scratch->context, position, &segment));
+    TRY(segment_fetch(scratch, segment, column->type, part.offsets, part.count, &values));
+    if (values.validity) TRY(vector_add_validity(scratch, column, list->count));
+    vector_scatter(&values, part.count, column, part.rows);
+    for (uint32_t i = 0; type_is_string(column->type) && i < part.count; i++) {
+        TRY(string_keep(scratch, (String *)column->values + part.rows[i]));
+    }
+    return STATUS_OK;
+}
+
+static Status read_sealed(FetchList *list, const SealedRows *sealed, NumberList positions,
+                          Vector *columns) {
+    for (uint32_t start = 0, end = 0; start < sealed->count; start = end) {
+        while (end < sealed->count && sealed->groups[end] == sealed->groups[start]) end++;
+        RowGroup *group = table_group(list->table, sealed->groups[start]);
+        SealedRows part = {end - start, NULL, sealed->offsets + start, sealed->rows + start};
+        Status status = STATUS_OK;
+        group_pin(group);
+        for (uint32_t i = 0; i < positions.count && status == STATUS_OK; i++) {
+            if (positions.items[i] >= POSITION_WEIGHT) continue;
+            status = read_segment(list, group, positions.items[i], part, &columns[i]);
+        }
+        group_unpin(group);
+        TRY(status);
+    }
+    return STATUS_OK;
+}
+
+Status fetch_list_read(FetchList *list, NumberList positions, Vector *columns) {
+    const RowFormat *format = &list->table->format;
+    SealedRows sealed = {.is_ordered = true};
+    bool is_located = false;
+    for (uint32_t i = 0; i < positions.count; i++) {
+        uint32_t position = positions.items[i];
+        if (position >= POSITION_WEIGHT) {
+            columns[i] = position == POSITION_WEIGHT
+                             ? weight_vector(1)
+                             : (Vector){.type = type_of(TYPE_BIGINT), .values = list->ids};
+            continue;
+        }
+        if (!is_located) TRY(locate_rows(list, &sealed));
+        is_located = true;
+        TRY(vector_allocate(list->scratch, format->fields[position].type, list->count,
+                            &columns[i]));
+        if (sealed.count == list->count) continue;
+        TRY(rows_decode(list->scratch, format, position, list->images, list->count, &columns[i]));
+    }
+    if (!sealed.is_ordered) TRY(order_by_group(list, &sealed));
+    return read_sealed(list, &sealed, positions, columns);
+}
+
+Status fetch_list_read_sparse(FetchList *list, NumberList positions, Batch *batch) {
+    const RowFormat *format = &list->table->format;
+    Vector *columns;
+    TRY(ARENA_TAKE(list->scratch, columns, positions.count));
+    TRY(fetch_list_read(list, positions, columns));
+    TRY(batch_allocate(list->scratch, format->count, list->count, batch));
+    for (uint32_t i = 0; i < format->count; i++) {
+        batch->columns[i] = vector_null(format->fields[i].type);
+    }
+    for (uint32_t i = 0; i < positions.count; i++) batch->columns[positions.items[i]] = columns[i];
+    return STATUS_OK;
+}
+
+Status table_read_range(Table *table, Arena *scratch, const Step *step, NumberList positions,
+                        RowId *next, RowId end, Batch *batch, RowId **ids) {
+    FetchList list;
+    TRY(context_check_interrupt(scratch->context));
+    TRY(fetch_list_create(&list, table, scratch, (uint32_t)MIN(end - *next, BATCH_ROWS)));
+    storage_trim(table->storage);
+    table_lock_shared(table);
+    Status status = fetch_list_add_range(&list, step, next, end);
+    if (status == STATUS_OK) status = fetch_list_read_sparse(&list, positions, batch);
+    table_unlock(table);
+    *ids = list.ids;
+    return status;
+}
+
+static Status fetch_rows(FetchList *list, Version version, const RowId *ids, NumberList positions,
+                         Vector *columns) {
+    Step step;
+    TRY(table_find_step(list->table, arena_error(list->scratch), version, &step));
+    for (uint32_t i = 0; i < list->capacity; i++) {
+        if (!fetch_list_add_visible(list, &step, ids[i])) return report_missing(list);
+    }
+    return fetch_list_read(list, positions, columns);
+}
+
+Status table_fetch(Arena *scratch, Table *table, Version version, const RowId *ids, uint32_t count,
+                   NumberList positions, Batch *batch) {
+    FetchList list;
+    TRY(fetch_list_create(&list, table, scratch, count));
+    TRY(batch_allocate(scratch, positions.count, count, batch));
+    storage_trim(table->storage);
+    table_lock_shared(table);
+    Status status = fetch_rows(&list, version, ids, positions, batch->columns);
+    table_unlock(table);
+    return status;
+}
