@@ -1,32 +1,13 @@
 #include "data/compare.h"
 
-#include <math.h>
-
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "data/array.h"
 #include "data/json.h"
+#include "data/rank.h"
 
 static const uint64_t null_hash = UINT64_C(0xA0761D6478BD642F);
-
-// An integer whose signed order is SQL's order of the floating value.
-static inline int64_t floating_rank(double number) {
-    if (isnan(number)) return INT64_MAX;
-    int64_t bits;
-    memcpy(&bits, &number, sizeof bits);
-    return bits < 0 ? -(bits & INT64_MAX) : bits;
-}
-
-// Every value that is not a string ranks as an integer.
-static ALWAYS_INLINE Int128 rank_of(Physical physical, const void *data) {
-    switch (physical) {
-    case PHYSICAL_FLOAT: return floating_rank(*(const float *)data);
-    case PHYSICAL_DOUBLE: return floating_rank(*(const double *)data);
-    case PHYSICAL_INTERVAL: return interval_span(*(const Interval *)data);
-    default: return integer_load(physical, data);
-    }
-}
 
 static const Direction element_direction = {0};
 
@@ -51,7 +32,7 @@ int data_compare(Type type, const void *a, const void *b) {
     Physical physical = type_physical(type);
     if (UNLIKELY(!type_orders_by_bytes(type))) return compare_structures(type, a, b);
     if (physical == PHYSICAL_STRING) return string_compare(a, b);
-    Int128 left = rank_of(physical, a), right = rank_of(physical, b);
+    Int128 left = data_rank(physical, a), right = data_rank(physical, b);
     return (left > right) - (left < right);
 }
 
@@ -78,7 +59,7 @@ static inline uint64_t hash_string(const String *string) {
 
 static ALWAYS_INLINE uint64_t hash_physical(Physical physical, const void *data) {
     if (physical == PHYSICAL_STRING) return hash_string(data);
-    Int128 rank = rank_of(physical, data);
+    Int128 rank = data_rank(physical, data);
     // Zero whenever the value fits 64 bits.
     uint64_t excess = (uint64_t)(rank >> 64) - (uint64_t)((int64_t)rank >> 63);
     return hash_integer((uint64_t)rank + excess * UINT64_C(0xE7037ED1A0B428DB));
@@ -148,7 +129,7 @@ static void append_escaped(Buffer *key, Text text) {
 
 static void append_rank(Buffer *key, Physical physical, const Value *value) {
     size_t width = physical == PHYSICAL_FLOAT ? sizeof(double) : physical_width(physical);
-    UInt128 bits = (UInt128)rank_of(physical, value) ^ (UInt128)1 << (width * 8 - 1);
+    UInt128 bits = (UInt128)data_rank(physical, value) ^ (UInt128)1 << (width * 8 - 1);
     char *target = buffer_extend(key, width);
     for (size_t i = 0; target && i < width; i++) target[i] = (char)(bits >> (width - 1 - i) * 8);
 }

@@ -13,6 +13,12 @@ typedef struct {
     Transaction *transaction;
     Version version; // What scans read at. Writes carry the transaction's current version.
     Version since;   // For SCAN_EARLIER and SCAN_CHANGES.
+    // If `view` is nonzero, that relation and those that it owns are read at these two instead.
+    RelationId view;
+    Version state_version, state_since;
+    // The plan runs as this one of so many segments, which divided scans obey. Zeros are one of
+    // one.
+    uint32_t segment, segment_count;
     const Value *parameters;
     bool measures; // For EXPLAIN ANALYZE.
     bool skips_key_filters;

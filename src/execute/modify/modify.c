@@ -1,0 +1,321 @@
+// Scans read at a version before the statement's writes, so rows can be written as they come.
+#include "execute/modify/modify.h"
+
+#include "execute/modify/conflict.h"
+#include "execute/pipeline.h"
+#include "execute/rows/holder.h"
+
+typedef struct {
+    Operator base;
+    TargetList targets;
+    NumberList value_positions;
+    uint32_t id_position, partition_position;
+    Conflict conflict;
+    bool is_routed;      // Some row might not belong in the first target.
+    bool can_load;       // Its rows can go through a loader, from any thread.
+    NumberList returned; // Among the input's columns, followed by the written ones.
+} Modify;
+
+typedef struct {
+    HoldingState holding;
+    Arena *arena;
+    TableLoader *loader;
+    size_t earlier_morsels; // Those that came before the loader.
+} ModifyState;
+
+typedef struct {
+    HoldingLocal holding;
+    uint64_t changed_rows;
+} ModifyLocal;
+
+// A batch of changes. A list that the statement has no use for is NULL.
+typedef struct {
+    Batch rows;
+    RowId *ids;
+    bool *was_done;
+} Changes;
+
+// Some of those, for one table, and where they stand among all.
+typedef struct {
+    Changes changes;
+    Row *places;
+} Share;
+
+static Status take_share(Arena *arena, const Changes *all, const uint32_t *numbers, uint32_t number,
+                         Share *share) {
+    uint32_t count = 0;
+    TRY(row_list_allocate(arena, all->rows.row_count, &share->places));
+    for (Row row = 0; row < all->rows.row_count; row++) {
+        share->places[count] = row;
+        count += numbers[row] == number;
+    }
+    Changes *changes = &share->changes;
+    TRY(batch_select(arena, &all->rows, share->places, count, &changes->rows));
+    TRY(ARENA_NEW(arena, changes->was_done, count));
+    TRY(ARENA_TAKE(arena, changes->ids, count));
+    for (uint32_t i = 0; all->ids && i < count; i++) changes->ids[i] = all->ids[share->places[i]];
+    return STATUS_OK;
+}
+
+typedef Status TargetWriter(const Modify *modify, const Target *target, Lane *lane,
+                            Changes *changes);
+
+// Calls `write` once for each target that has rows.
+static Status write_shares(const Modify *modify, Lane *lane, Changes *all, uint32_t *numbers,
+                           TargetWriter *write) {
+    for (Row row = 0; row < all->rows.row_count; row++) {
+        if (numbers[row] == UINT32_MAX) continue;
+        ArenaMark mark = arena_mark(&lane->scratch);
+        Share share;
+        TRY(take_share(&lane->scratch, all, numbers, numbers[row], &share));
+        TRY(write(modify, &modify->targets.items[numbers[row]], lane, &share.changes));
+        for (uint32_t i = 0; i < share.changes.rows.row_count; i++) {
+            numbers[share.places[i]] = UINT32_MAX;
+            if (all->was_done) all->was_done[share.places[i]] |= share.changes.was_done[i];
+        }
+        arena_rewind(&lane->scratch, mark);
+    }
+    return STATUS_OK;
+}
+
+static Transaction *transaction_of(const Modify *modify) {
+    return modify->base.run->options.transaction;
+}
+
+static Status insert_rows(const Modify *modify, const Target *target, Lane *lane,
+                          Changes *changes) {
+    const ModifyState *state = modify->base.state;
+    TRY(target_check(target, lane, &changes->rows));
+    if (!state->loader)
+        return table_insert(transaction_of(modify), target->relation->table, &changes->rows, NULL);
+    return table_loader_append(state->loader, lane->context, lane->morsel - state->earlier_morsels,
+                               &changes->rows);
+}
+
+static Status delete_rows(const Modify *modify, const Target *target, Lane *lane,
+                          Changes *changes) {
+    return table_delete(transaction_of(modify), target->relation->table, changes->ids,
+                        changes->rows.row_count, changes->was_done);
+}
+
+static Status update_in_place(const Modify *modify, const Target *target, Lane *lane,
+                              Changes *changes) {
+    TRY(target_check(target, lane, &changes->rows));
+    return table_update(transaction_of(modify), target->relation->table, changes->ids,
+                        &changes->rows, changes->was_done);
+}
+
+static Status route(const Modify *modify, Lane *lane, const Batch *rows, uint32_t **numbers) {
+    return targets_route(modify->targets, modify->base.plan->modify.relation, lane, rows, numbers);
+}
+
+// A row that no longer belongs in its partition is deleted there, and inserted where it does.
+static Status update_and_move(const Modify *modify, const Target *target, Lane *lane,
+                              Changes *changes) {
+    uint32_t count = changes->rows.row_count, own = (uint32_t)(target - modify->targets.items);
+    uint32_t *destinations, *staying, *leaving;
+    TRY(route(modify, lane, &changes->rows, &destinations));
+    TRY(ARENA_TAKE(&lane->scratch, staying, count));
+    TRY(ARENA_TAKE(&lane->scratch, leaving, count));
+    for (Row row = 0; row < count; row++) {
+        staying[row] = destinations[row] == own ? own : UINT32_MAX;
+        leaving[row] = destinations[row] == own ? UINT32_MAX : own;
+    }
+    TRY(write_shares(modify, lane, changes, staying, update_in_place));
+    TRY(write_shares(modify, lane, changes, leaving, delete_rows));
+    for (Row row = 0; row < count; row++) {
+        if (destinations[row] == own || !changes->was_done[row]) destinations[row] = UINT32_MAX;
+    }
+    return write_shares(modify, lane, changes, destinations, insert_rows);
+}
+
+static Status take_done(Arena *arena, const Changes *changes, Share *done) {
+    uint32_t *flags;
+    TRY(ARENA_TAKE(arena, flags, changes->rows.row_count));
+    for (Row row = 0; row < changes->rows.row_count; row++) flags[row] = changes->was_done[row];
+    return take_share(arena, changes, flags, true, done);
+}
+
+static Status update_rows(const Modify *modify, const Target *target, Lane *lane,
+                          Changes *changes) {
+    TRY((modify->is_routed ? update_and_move : update_in_place)(modify, target, lane, changes));
+    const RunOptions *options = &modify->base.run->options;
+    if (!options->observe_updates) return STATUS_OK;
+    Share done;
+    TRY(take_done(&lane->scratch, changes, &done));
+    if (done.changes.rows.row_count == 0) return STATUS_OK;
+    return options->observe_updates(options->observer, target->relation, done.changes.ids,
+                                    &done.changes.rows);
+}
+
+static Status find_partitions(const Modify *modify, Arena *arena, const Batch *input,
+                              uint32_t **numbers) {
+    TRY(ARENA_TAKE(arena, *numbers, input->row_count));
+    uint32_t number = 0, count = modify->targets.count;
+    for (Row row = 0; row < input->row_count; row++) {
+        RelationId id =
+            (RelationId)vector_get(&input->columns[modify->partition_position], row).int32;
+        for (uint32_t tried = 0; modify->targets.items[number].relation->id != id;
+             number = (number + 1) % count) {
+            if (++tried == count)
+                return error_set(arena_error(arena), SQLSTATE_INTERNAL_ERROR,
+                                 "a row is from unknown partition %u", id);
+        }
+        (*numbers)[row] = number;
+    }
+    return STATUS_OK;
+}
+
+static Status change_stored(const Modify *modify, Lane *lane, const Batch *input,
+                            Changes *changes) {
+    const ModifyNode *node = &modify->base.plan->modify;
+    Vector ids;
+    TRY(vector_flatten(&lane->scratch, &input->columns[modify->id_position], input->row_count,
+                       &ids));
+    changes->ids = ids.values;
+    TRY(ARENA_NEW(&lane->scratch, changes->was_done, input->row_count));
+    TargetWriter *write = node->kind == MODIFY_UPDATE ? update_rows : delete_rows;
+    if (node->relation->kind != RELATION_PARTITIONED)
+        return write(modify, modify->targets.items, lane, changes);
+    uint32_t *numbers;
+    TRY(find_partitions(modify, &lane->scratch, input, &numbers));
+    return write_shares(modify, lane, changes, numbers, write);
+}
+
+// Counts the changed rows, and holds them if they are to be yielded.
+static Status report(Operator *self, Lane *lane, const Batch *input, const Changes *changes) {
+    const Modify *modify = (const Modify *)self;
+    uint32_t count = changes->rows.row_count;
+    for (Row row = 0; changes->was_done && row < changes->rows.row_count; row++)
+        count -= !changes->was_done[row];
+    ((ModifyLocal *)operator_local(self, lane))->changed_rows += count;
+    if (self->plan->modify.is_silent || count == 0) return STATUS_OK;
+    Changes output = {.was_done = changes->was_done};
+    TRY(batch_allocate(&lane->scratch, modify->returned.count, input->row_count, &output.rows));
+    uint32_t input_count = self->inputs.items[0]->columns.count;
+    for (uint32_t i = 0; i < modify->returned.count; i++) {
+        uint32_t source = modify->returned.items[i];
+        output.rows.columns[i] = source < input_count ? input->columns[source]
+                                                      : changes->rows.columns[source - input_count];
+    }
+    Share done = {output};
+    if (count < input->row_count) TRY(take_done(&lane->scratch, &output, &done));
+    return holding_append(self, lane, &done.changes.rows);
+}
+
+static Status insert_each(Operator *self, Lane *lane, const Batch *input, const Batch *rows,
+                          const uint32_t *numbers) {
+    const Modify *modify = (const Modify *)self;
+    ArenaMark mark = arena_mark(&lane->scratch);
+    for (Row row = 0; row < input->row_count; row++) {
+        const Target *target = &modify->targets.items[numbers ? numbers[row] : 0];
+        Batch one;
+        Changes change = {0};
+        TRY(batch_select(&lane->scratch, input, rows_in_order() + row, 1, &one));
+        TRY(batch_select(&lane->scratch, rows, rows_in_order() + row, 1, &change.rows));
+        TRY(target_check(target, lane, &change.rows));
+        TRY(conflict_write(&modify->conflict, self->run, target, lane, &one, &change.rows));
+        TRY(report(self, lane, &one, &change));
+        arena_rewind(&lane->scratch, mark);
+    }
+    return STATUS_OK;
+}
+
+static Status write_batch(Operator *self, Lane *lane, const Batch *input) {
+    const Modify *modify = (const Modify *)self;
+    Changes changes = {0};
+    uint32_t *numbers = NULL;
+    TRY(batch_pick(&lane->scratch, input, modify->value_positions, &changes.rows));
+    if (self->plan->modify.kind != MODIFY_INSERT) {
+        TRY(change_stored(modify, lane, input, &changes));
+        return report(self, lane, input, &changes);
+    }
+    if (modify->is_routed) TRY(route(modify, lane, &changes.rows, &numbers));
+    if (modify->conflict.node) return insert_each(self, lane, input, &changes.rows, numbers);
+    TRY(numbers ? write_shares(modify, lane, &changes, numbers, insert_rows)
+                : insert_rows(modify, modify->targets.items, lane, &changes));
+    return report(self, lane, input, &changes);
+}
+
+static void destroy_loader(void *loader) { table_loader_destroy(loader); }
+
+static Status start_loading(Operator *self, size_t morsel_count) {
+    const Modify *modify = (const Modify *)self;
+    ModifyState *state = self->state;
+    if (state->loader) return STATUS_OK;
+    if (morsel_count < 2) {
+        state->earlier_morsels += morsel_count;
+        return STATUS_OK;
+    }
+    TRY(operator_arena(self, self->run->context, &state->arena));
+    TRY(table_loader_create(transaction_of(modify), modify->targets.items->relation->table,
+                            &state->loader));
+    return arena_defer(state->arena, destroy_loader, state->loader);
+}
+
+static Status end_loaded_morsel(Operator *self, Lane *lane) {
+    const ModifyState *state = self->state;
+    if (!state->loader) return STATUS_OK;
+    return table_loader_end_morsel(state->loader, lane->context,
+                                   lane->morsel - state->earlier_morsels);
+}
+
+Status modify_write(Operator *self) {
+    const ModifyState *state = self->state;
+    Operator *input = self->inputs.items[0];
+    holding_start(self, self->columns, 1);
+    if (((const Modify *)self)->can_load) {
+        TRY(pipeline_drain(input, &(Sink){self, write_batch, end_loaded_morsel, start_loading}));
+        if (state->loader) TRY(table_loader_finish(state->loader));
+    } else {
+        TRY(pipeline_drain_in_order(input, &(Sink){self, write_batch}));
+    }
+    self->is_retained = true;
+    for (uint32_t i = 0; i < self->lane_count && self->plan == self->run->counted_modify; i++)
+        self->run->changed_rows += ((const ModifyLocal *)operator_local_at(self, i))->changed_rows;
+    return STATUS_OK;
+}
+
+static Status advance_modify(Operator *self, Phase *phase) {
+    if (self->stage++ > 0 || self->plan->modify.is_silent) return STATUS_OK;
+    TRY(store_seal(holding_store(self)));
+    return holding_phase(self, holding_store(self), 0, phase);
+}
+
+static const OperatorClass modify_class = {
+    .size = sizeof(Modify),
+    .state_size = sizeof(ModifyState),
+    .local_size = sizeof(ModifyLocal),
+    .advance = advance_modify,
+    .begin = holding_begin,
+    .read = holding_read,
+};
+
+Status compile_modify(Compiler *compiler, const Plan *plan, Operator **result) {
+    const ModifyNode *node = &plan->modify;
+    Modify *modify = operator_new(compiler, &modify_class);
+    TRY(ALLOCATED(modify));
+    Operator *self = *result = &modify->base, *input;
+    TRY(compile_plan(compiler, plan->inputs.items[0], &input));
+    TRY(operator_add_input(compiler, self, input));
+    TRY(targets_compile(compiler, self, node->relation, &modify->targets));
+    ColumnList columns = input->columns;
+    bool is_partitioned = node->relation->kind == RELATION_PARTITIONED;
+    if (node->kind != MODIFY_DELETE)
+        TRY(compile_positions(compiler, columns, node->values, &modify->value_positions));
+    if (node->kind != MODIFY_INSERT) {
+        TRY(compile_position(compiler, columns, node->row_id.id, &modify->id_position));
+        if (is_partitioned)
+            TRY(compile_position(compiler, columns, node->partition.id,
+                                 &modify->partition_position));
+    }
+    if (node->conflict)
+        TRY(conflict_compile(compiler, self, columns, modify->targets, &modify->conflict));
+    modify->is_routed = is_partitioned || node->relation->bound.parent;
+    modify->can_load = node->kind == MODIFY_INSERT && !node->conflict && !is_partitioned &&
+                       !node->relation->is_clustered;
+    TRY(LIST_EXTEND(compiler->arena, &columns, node->written));
+    if (!node->is_silent)
+        TRY(compile_positions(compiler, columns, plan->columns, &modify->returned));
+    return LIST_APPEND(compiler->arena, &compiler->compilation->writers, self);
+}

@@ -1,0 +1,100 @@
+// Reading a whole table, or its changes.
+#include "execute/source/table_access.h"
+
+typedef struct {
+    uint32_t column;
+    const JoinFilter *filter;
+} OfferedFilter;
+
+typedef struct {
+    Operator base;
+    const Table *table;
+    const ScanProgram *program;
+    LIST(OfferedFilter) filters;
+} TableScan;
+
+typedef struct {
+    Scan *scan;
+    ScanOptions options;
+    Interrupt *progress; // NULL for a scan too short to report on.
+} ScanState;
+
+typedef struct {
+    Arena *arena;
+    ScanCursor *cursor;
+} ScanLocal;
+
+static Status advance_scan(Operator *self, Phase *phase) {
+    if (self->stage++ > 0) return STATUS_OK;
+    const TableScan *scan = (const TableScan *)self;
+    ScanState *state = self->state;
+    ScanLocal *first = self->first_local;
+    Context *context = self->run->context;
+    state->options = scan_options_for(self->run, &self->plan->scan);
+    if (state->options.reads_changes && table_last_change(scan->table) <= state->options.since)
+        return STATUS_OK;
+    TRY(operator_arena(self, context, &first->arena));
+    LIST_EACH (offered, scan->filters) {
+        KeyFilter filter = {offered->column, offered->filter->keys, .is_optional = true};
+        if (!filter.keys) continue;
+        if (filter.keys->count == 0) return STATUS_OK;
+        TRY(LIST_APPEND(first->arena, &state->options.key_filters, filter));
+    }
+    size_t morsel_count;
+    TRY(scan_open(first->arena, scan->program, &state->options, &state->scan, &morsel_count));
+    if (morsel_count > 1) state->progress = context->interrupt;
+    if (state->progress) state->progress->work_total += morsel_count;
+    return operator_phase(self, morsel_count, phase);
+}
+
+static Status begin_scan(Operator *self, Lane *lane, size_t morsel) {
+    const ScanState *state = self->state;
+    ScanLocal *local = operator_local(self, lane);
+    TRY(operator_arena(self, lane->context, &local->arena));
+    if (!local->cursor) TRY(scan_cursor_create(local->arena, state->scan, &local->cursor));
+    if (state->progress) state->progress->work_done++;
+    return scan_cursor_seek(local->cursor, morsel);
+}
+
+static Status read_scan(Operator *self, Lane *lane, Batch *batch, bool *is_last) {
+    ScanLocal *local = operator_local(self, lane);
+    local->arena->context = lane->context;
+    TRY(scan_cursor_next(local->cursor, &lane->scratch, batch));
+    *is_last = batch->row_count == 0;
+    return STATUS_OK;
+}
+
+static Status take_filter(Operator *self, ColumnId column, JoinFilter *filter) {
+    TableScan *scan = (TableScan *)self;
+    OfferedFilter offered = {(uint32_t)column_list_find(self->columns, column), filter};
+    LIST_EACH (earlier, scan->filters) {
+        if (earlier->column == offered.column && earlier->filter == filter) return STATUS_OK;
+    }
+    if (self->plan->scan.time != SCAN_CHANGES)
+        filter->scanned_rows += (double)table_row_count(scan->table);
+    return LIST_APPEND(filter->arena, &scan->filters, offered);
+}
+
+static const OperatorClass scan_class = {
+    .size = sizeof(TableScan),
+    .state_size = sizeof(ScanState),
+    .local_size = sizeof(ScanLocal),
+    .advance = advance_scan,
+    .begin = begin_scan,
+    .read = read_scan,
+    .push_filter = take_filter,
+};
+
+static Status compile_table_scan(Compiler *compiler, const ScanNode *node, const Relation *table,
+                                 ColumnSet wanted, Operator **result) {
+    TableScan *scan = operator_new(compiler, &scan_class);
+    TRY(ALLOCATED(scan));
+    scan->table = table->table;
+    *result = &scan->base;
+    return compile_table_read(compiler, *result, node, table, wanted, &scan->program,
+                              &scan->base.columns);
+}
+
+Status compile_scan(Compiler *compiler, const Plan *plan, Operator **result) {
+    return compile_each_table(compiler, plan, compile_table_scan, result);
+}
