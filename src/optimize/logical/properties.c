@@ -133,10 +133,22 @@ static Status derive_union(Arena *arena, const Plan *plan, LogicalProperties *re
     return column_set_remove(arena, &result->consumed, node->cte);
 }
 
+static bool is_count(const Expression *expression) {
+    return expression && expression->kind == EXPRESSION_CONSTANT && !expression->constant.is_null &&
+           expression->constant.int64 >= 0;
+}
+
+bool limit_reads_at_most(const LimitNode *limit, uint64_t *count) {
+    if (!is_count(limit->count) || limit->keeps_ties || (limit->offset && !is_count(limit->offset)))
+        return false;
+    *count = (uint64_t)limit->count->constant.int64 +
+             (limit->offset ? (uint64_t)limit->offset->constant.int64 : 0);
+    return true;
+}
+
 static void derive_limit(const LimitNode *limit, LogicalProperties *result) {
     const Expression *count = limit->count;
-    bool is_known = count && count->kind == EXPRESSION_CONSTANT && !count->constant.is_null &&
-                    count->constant.int64 >= 0;
+    bool is_known = is_count(count);
     if (is_known && !limit->keeps_ties)
         result->max_rows = MIN(result->max_rows, (uint64_t)count->constant.int64);
     result->has_a_row &= !limit->offset && (!count || (is_known && count->constant.int64 > 0));

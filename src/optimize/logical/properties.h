@@ -76,3 +76,6 @@ Status plan_matches_at_most_once(Arena *arena, const Plan *side, ExpressionList 
 const Column *scan_find_position(const ScanNode *scan, uint32_t position);
 // Renames a stored expression's columns to the scan's. Gives NULL if it does not read them all.
 Status scan_translate(Arena *arena, const ScanNode *scan, const Expression **expression);
+
+// Whether a limit is known to read only so many rows, those that it skips included.
+bool limit_reads_at_most(const LimitNode *limit, uint64_t *count);

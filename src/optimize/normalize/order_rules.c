@@ -40,6 +40,57 @@ static Status push_limit_through_project(Optimizer *optimizer, const Plan *plan,
     return ALLOCATED(*rewritten = plan_over(arena, project, plan_over(arena, plan, input)));
 }
 
+// Limits an input, each of whose rows gives the node above it at least one.
+static Status limit_input(Optimizer *optimizer, const Plan *plan, SortKeyList order,
+                          const Plan **input) {
+    uint64_t count;
+    if (!limit_reads_at_most(&plan->limit, &count) || count > INT64_MAX ||
+        (*input)->properties->max_rows <= count || optimizer->settings->is_view_definition)
+        return STATUS_OK;
+    LimitNode limit = {order, expression_bigint(optimizer->arena, (int64_t)count)};
+    TRY(ALLOCATED(limit.count));
+    return ALLOCATED(
+        *input = plan_new(optimizer->arena,
+                          (Plan){.kind = PLAN_LIMIT, .inputs = PLANS(*input), .limit = limit}));
+}
+
+static Status push_limit_through_join(Optimizer *optimizer, const Plan *plan,
+                                      const Plan **rewritten) {
+    Arena *arena = optimizer->arena;
+    const Plan *join = plan_input(plan), *left = plan_left(join);
+    if (join->join.kind != JOIN_LEFT && join->join.kind != JOIN_MARK) return STATUS_OK;
+    LIST_EACH (key, plan->limit.order) {
+        if (!column_set_contains(left->properties->output, key->column.id)) return STATUS_OK;
+    }
+
+    TRY(limit_input(optimizer, plan, plan->limit.order, &left));
+    if (left == plan_left(join)) return STATUS_OK;
+    return ALLOCATED(
+        *rewritten = plan_over(arena, plan, plan_over_both(arena, join, left, plan_right(join))));
+}
+
+// With no order, a union stops by itself once it has given enough rows.
+static Status push_limit_through_union(Optimizer *optimizer, const Plan *plan,
+                                       const Plan **rewritten) {
+    Arena *arena = optimizer->arena;
+    const Plan *node = plan_input(plan);
+    PlanList arms = node->inputs;
+    bool has_changed = false;
+    if (plan->limit.order.count == 0) return STATUS_OK;
+    TRY(LIST_UNSHARE(arena, &arms));
+    for (uint32_t i = 0; i < arms.count; i++) {
+        SortKeyList order = plan->limit.order;
+        TRY(LIST_UNSHARE(arena, &order));
+        LIST_EACH (key, order)
+            key->column = node->union_all.sources.items[i]
+                              .items[column_list_find(node->columns, key->column.id)];
+        TRY(limit_input(optimizer, plan, order, &arms.items[i]));
+        has_changed |= arms.items[i] != node->inputs.items[i];
+    }
+    if (!has_changed) return STATUS_OK;
+    return ALLOCATED(*rewritten = plan_over(arena, plan, plan_with_inputs(arena, node, arms)));
+}
+
 static bool have_same_rows(const WindowNode *a, const WindowNode *b) {
     if (a->tie_order.count > 0 || b->tie_order.count > 0) return false;
     if (a->partition.count != b->partition.count || a->order.count != b->order.count) return false;
@@ -111,6 +162,8 @@ const Rule limit_rules[] = {
     {"remove_idle_limit", ANY_INPUT, remove_idle_limit},
     {"remove_idle_order", PLAN_LIMIT, remove_idle_order},
     {"push_limit_through_project", PLAN_PROJECT, push_limit_through_project},
+    {"push_limit_through_join", PLAN_JOIN, push_limit_through_join},
+    {"push_limit_through_union", PLAN_UNION, push_limit_through_union},
     {0},
 };
 

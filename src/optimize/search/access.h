@@ -19,6 +19,9 @@ Status partitions_prune(Optimizer *optimizer, const ScanNode *scan, RelationList
 // A logical plan that scans each of the partitions as a table of its own.
 Status partitions_expand(Optimizer *optimizer, const Plan *scan, RelationList partitions,
                          const Plan **plan);
+// A logical plan that joins the scan to the one row of the parameters that its partition keys must
+// equal, so that they can select partitions as the plan runs. NULL if there are none.
+Status partitions_join_parameters(Optimizer *optimizer, const Plan *scan, const Plan **plan);
 // A selector for a partitioned scan below the streamed side of a hash join, or NULL.
 Status partitions_find_selector(Optimizer *optimizer, const Plan *join,
                                 const SelectorNode **selector);

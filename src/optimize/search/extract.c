@@ -10,19 +10,6 @@ static void pass_limit(Plan *plan, uint64_t count) {
     if (plan->kind == PLAN_INDEX_SCAN && !plan->scan.is_divided) plan->scan.limit = count;
 }
 
-static bool is_count(const Expression *expression) {
-    return expression->kind == EXPRESSION_CONSTANT && !expression->constant.is_null &&
-           expression->constant.int64 >= 0;
-}
-
-static void apply_limit(const Plan *plan) {
-    const LimitNode *limit = &plan->limit;
-    if (!limit->count || !is_count(limit->count) || limit->keeps_ties) return;
-    if (limit->offset && !is_count(limit->offset)) return;
-    uint64_t skipped = limit->offset ? (uint64_t)limit->offset->constant.int64 : 0;
-    pass_limit((Plan *)plan_input(plan), (uint64_t)limit->count->constant.int64 + skipped);
-}
-
 static Status keep_needed(Arena *arena, ColumnList *columns, ColumnSet needed) {
     ColumnList kept = {0};
     TRY(ARENA_TAKE(arena, kept.items, columns->count));
@@ -63,6 +50,8 @@ Status memo_extract(Memo *memo, const Winner *winner, ColumnSet needed, const Pl
     fields.delivered = &winner->delivered;
     Plan *built = plan_new(arena, fields);
     TRY(ALLOCATED(*plan = built));
-    if (built->kind == PLAN_LIMIT) apply_limit(built);
+    uint64_t count;
+    if (built->kind == PLAN_LIMIT && limit_reads_at_most(&built->limit, &count))
+        pass_limit((Plan *)plan_input(built), count);
     return keep_needed(arena, &built->columns, needed);
 }

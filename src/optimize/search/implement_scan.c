@@ -385,7 +385,9 @@ static Status implement_partitioned(Memo *memo, Group *group, const Plan *scan, 
         rows +=
             estimate_table_rows(memo->optimizer, &(ScanNode){*partition, .time = scan->scan.time});
     whole->cost = cost_scan(rows, scan->scan.filters, group->volume);
-    TRY(memo_add_candidate(memo, group, whole));
+    const Plan *joined = NULL;
+    if (partitions->count > 1) TRY(partitions_join_parameters(memo->optimizer, scan, &joined));
+    TRY(joined ? memo_implement(memo, group, joined) : memo_add_candidate(memo, group, whole));
     // Only the partitions themselves have indexes.
     if (partitions->count > MOST_EXPANDED_PARTITIONS || scan->scan.filters.count == 0 ||
         !has_an_index(*partitions) || memo->segment_count > 1)

@@ -140,6 +140,48 @@ Status partitions_expand(Optimizer *optimizer, const Plan *scan, RelationList pa
     return ALLOCATED(*plan = plan_union(optimizer->arena, scan->columns, arms));
 }
 
+static Status is_partition_key(Optimizer *optimizer, const ScanNode *scan, const Expression *column,
+                               bool *is_key) {
+    *is_key = false;
+    LIST_EACH (stored, scan->relation->partitioning.keys) {
+        const Expression *key = *stored;
+        TRY(scan_translate(optimizer->arena, scan, &key));
+        *is_key |= key && expression_is_column(key, column->column.id);
+    }
+    return STATUS_OK;
+}
+
+Status partitions_join_parameters(Optimizer *optimizer, const Plan *scan, const Plan **plan) {
+    Arena *arena = optimizer->arena;
+    Plan rest = *scan;
+    ValuesNode row = {.row_count = 1};
+    ExpressionList conditions = {0};
+    rest.scan.filters = (ExpressionList){0};
+    LIST_EACH (filter, scan->scan.filters) {
+        const Expression *own, *value;
+        bool is_key = condition_split_match(*filter, scan->properties->output, &own, &value) &&
+                      own->kind == EXPRESSION_COLUMN && value->kind != EXPRESSION_CONSTANT;
+        if (is_key) TRY(is_partition_key(optimizer, &scan->scan, own, &is_key));
+        if (!is_key) {
+            TRY(LIST_APPEND(arena, &rest.scan.filters, *filter));
+            continue;
+        }
+        Column column = query_new_column(optimizer->query, value->type, "parameter");
+        const Expression *condition =
+            comparison_of_columns(arena, (*filter)->comparison, own->column, column);
+        TRY(ALLOCATED(condition));
+        TRY(LIST_APPEND(arena, &conditions, condition));
+        TRY(LIST_APPEND(arena, &row.defined, column));
+        TRY(LIST_APPEND(arena, &row.cells, value));
+    }
+    *plan = NULL;
+    if (conditions.count == 0 || !optimizer_has(optimizer, FEATURE_PARTITION_PRUNING))
+        return STATUS_OK;
+    *plan = plan_join(arena, JOIN_INNER, plan_new(arena, rest),
+                      plan_new(arena, (Plan){.kind = PLAN_VALUES, .values = row}), conditions);
+    return plan_derive(arena, *plan);
+}
+
 // The partitioned scan that defines a column, if it lies below only joins and row-by-row nodes.
 static const Plan *find_partitioned_scan(const Plan *plan, ColumnId id) {
     if (plan->properties->partitioned_count == 0 ||
