@@ -223,7 +223,8 @@ bool type_is_valid(Type type) {
     if (type.kind >= TYPE_ARRAY || type.element != 0) return false;
     if (type.kind == TYPE_NUMERIC) {
         return type.precision >= 1 && type.precision <= NUMERIC_MAX_DIGITS &&
-               type.scale <= type.precision && type.length == 0 && type.flags <= TYPE_FLAG_BARE;
+               type.scale <= type.precision && type.length == 0 &&
+               type.flags <= (TYPE_FLAG_BARE | TYPE_FLAG_ROUNDED);
     }
     if (type.precision != ALIAS_NONE)
         return type.precision < ALIAS_COUNT && type_equal(type, type_of_alias(type.precision));

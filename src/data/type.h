@@ -35,6 +35,8 @@ enum { NUMERIC_MAX_DIGITS = 38, NUMERIC_NARROW_DIGITS = 18, NUMERIC_BARE_SCALE =
 enum {
     // Of numeric with no (p,s): prints without trailing zeros, and a cast to it refuses to round.
     TYPE_FLAG_BARE = 1,
+    // Of a bare numeric, such as a quotient, that is already rounded and so may be rounded again.
+    TYPE_FLAG_ROUNDED = 2,
 };
 
 // The catalog's types are other names for bigint and text, with their own OIDs and forms.

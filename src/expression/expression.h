@@ -7,6 +7,7 @@
 #include "data/compare.h"
 #include "expression/column.h"
 #include "function/cast.h"
+#include "function/comparison.h"
 
 // These numbers are stored in database files: add new ones at the end.
 typedef enum {
@@ -31,17 +32,6 @@ typedef enum {
     EXPRESSION_CLASSIFIER,
     EXPRESSION_MATCH_NUMBER,
 } ExpressionKind;
-
-typedef enum {
-    COMPARE_EQUAL,
-    COMPARE_NOT_EQUAL,
-    COMPARE_LESS,
-    COMPARE_LESS_EQUAL,
-    COMPARE_GREATER,
-    COMPARE_GREATER_EQUAL,
-    COMPARE_NOT_DISTINCT,
-    COMPARE_DISTINCT,
-} Comparison;
 
 // Which rows of a pattern match an aggregate or a navigation sees.
 typedef struct {

@@ -1,0 +1,194 @@
+// Runs a scalar function over vectors: once if all are constant, else by its fast or row kernel.
+#include <float.h>
+#include <math.h>
+
+#include "data/compare.h"
+#include "data/numeric.h"
+#include "function/kernel.h"
+
+enum { FEW_ARGUMENTS = 4 };
+
+Status number_out_of_range(Error *error, Type type) {
+    if (type.kind == TYPE_NUMERIC) return numeric_overflow(error, type);
+    return error_set(error, SQLSTATE_NUMERIC_OUT_OF_RANGE, "%s out of range", type_name(type).text);
+}
+
+Status division_by_zero(Error *error) {
+    return error_set(error, SQLSTATE_DIVISION_BY_ZERO, "division by zero");
+}
+
+Status return_buffer(const Call *call, Value *result) {
+    TRY(buffer_status(call->buffer));
+    TRY(string_check_size(call_error(call), call->buffer->size));
+    return_borrowed(result, buffer_text(call->buffer));
+    call->buffer->size = 0;
+    return string_keep(call->scratch, &result->string);
+}
+
+Status return_integer(const Call *call, Value *result, Int128 number) {
+    Type type = call->result_type;
+    bool fits = type.kind != TYPE_NUMERIC || numeric_fits(number, type.precision);
+    switch (type_physical(type)) {
+    case PHYSICAL_INT16: fits &= (result->int16 = (int16_t)number) == number; break;
+    case PHYSICAL_INT32: fits &= (result->int32 = (int32_t)number) == number; break;
+    case PHYSICAL_INT64: fits &= (result->int64 = (int64_t)number) == number; break;
+    default: result->int128 = number; break;
+    }
+    return LIKELY(fits) ? STATUS_OK : number_out_of_range(call_error(call), type);
+}
+
+Status return_floating(const Call *call, Value *result, double number, bool may_be_infinite,
+                       bool may_be_zero) {
+    if (call->result_type.kind == TYPE_REAL)
+        number = result->float32 = (float)number;
+    else
+        result->float64 = number;
+    if ((!isinf(number) || may_be_infinite) && (number != 0 || may_be_zero)) return STATUS_OK;
+    return call_fail(call, SQLSTATE_NUMERIC_OUT_OF_RANGE, "value out of range: %s",
+                     number == 0 ? "underflow" : "overflow");
+}
+
+Status return_first_argument(const Call *call, const Value *arguments, Value *result) {
+    *result = arguments[0];
+    return STATUS_OK;
+}
+
+Status vectors_align(Arena *scratch, Vector *vectors, uint32_t count, uint32_t row_count,
+                     uint64_t **validity) {
+    *validity = NULL;
+    for (Vector *vector = vectors; vector < vectors + count; vector++) {
+        if (vector->shape == VECTOR_DICTIONARY)
+            TRY(vector_flatten(scratch, vector, row_count, vector));
+        if (vector->shape == VECTOR_CONSTANT || !vector->validity) continue;
+        const uint64_t *earlier = *validity;
+        *validity = vector->validity;
+        if (!earlier) continue;
+        TRY(ARENA_TAKE(scratch, *validity, bitmap_words(row_count)));
+        for (size_t word = 0; word < bitmap_words(row_count); word++)
+            (*validity)[word] = earlier[word] & vector->validity[word];
+    }
+    return STATUS_OK;
+}
+
+static ALWAYS_INLINE void copy_slot(void *target, const void *source, uint32_t width) {
+    switch (width) {
+    case 1: memcpy(target, source, 1); break;
+    case 2: memcpy(target, source, 2); break;
+    case 4: memcpy(target, source, 4); break;
+    case 8: memcpy(target, source, 8); break;
+    default: memcpy(target, source, 16); break;
+    }
+}
+
+// Returns whether any is NULL.
+static bool load_arguments(const Call *call, Row row, Value *arguments) {
+    bool has_null = false;
+    for (uint32_t i = 0; i < call->argument_count; i++) {
+        const Vector *vector = &call->arguments[i];
+        if (row > 0 && vector->shape == VECTOR_CONSTANT) {
+            has_null |= arguments[i].is_null;
+            continue;
+        }
+        size_t slot = vector_slot(vector, row);
+        uint32_t width = type_width(vector->type);
+        arguments[i].int128 = 0;
+        has_null |= arguments[i].is_null = !validity_get(vector->validity, slot);
+        if (!arguments[i].is_null)
+            copy_slot(&arguments[i], (const char *)vector->values + slot * width, width);
+    }
+    return has_null;
+}
+
+static bool prepares_from(const Function *function, uint32_t argument) {
+    return argument < MAX_DECLARED_PARAMETERS && (function->prepared_mask >> argument & 1);
+}
+
+Status function_prepare(const Function *function, Call *call) {
+    if (!function->prepare) return STATUS_OK;
+    Value arguments[MAX_DECLARED_PARAMETERS] = {0};
+    for (uint32_t i = 0; i < call->argument_count; i++) {
+        if (!prepares_from(function, i)) continue;
+        const Vector *vector = &call->arguments[i];
+        if (vector->shape != VECTOR_CONSTANT || vector_is_null(vector, 0)) return STATUS_OK;
+        arguments[i] = vector_get(vector, 0);
+    }
+    if (function->prepare(call, arguments, &call->prepared) == STATUS_OK) return STATUS_OK;
+    // A bad argument is an error only if a row reaches the call.
+    call->prepared = NULL;
+    return error_is_of_row(call_error(call)) ? STATUS_OK : STATUS_FAILED;
+}
+
+// Keeps what was prepared for the row before, if its arguments were the same.
+static Status prepare_row(const Function *function, Call *call, const Value *arguments,
+                          Value *earlier) {
+    bool is_same = call->prepared != NULL;
+    for (uint32_t i = 0; i < call->argument_count; i++) {
+        if (!prepares_from(function, i)) continue;
+        is_same = is_same && value_same(call_type(call, i), &arguments[i], &earlier[i]);
+        earlier[i] = arguments[i];
+    }
+    return is_same ? STATUS_OK : function->prepare(call, arguments, &call->prepared);
+}
+
+static Status run_rows(const Function *function, Call *call, Vector *result) {
+    Value few[FEW_ARGUMENTS], *arguments = few, earlier[MAX_DECLARED_PARAMETERS];
+    if (call->argument_count > FEW_ARGUMENTS)
+        TRY(ARENA_TAKE(call->scratch, arguments, call->argument_count));
+    bool must_prepare = function->prepare && !call->prepared;
+    uint32_t width = type_width(call->result_type);
+    for (Row row = 0; row < call->row_count; row++) {
+        Value value = {.int128 = 0};
+        value.is_null = load_arguments(call, row, arguments) && function->is_strict;
+        if (!value.is_null) {
+            if (must_prepare) TRY(prepare_row(function, call, arguments, earlier));
+            call->buffer->size = 0;
+            TRY(function->row(call, arguments, &value));
+        }
+        if (value.is_null)
+            TRY(vector_set_null(call->scratch, result, call->row_count, row));
+        else
+            copy_slot((char *)result->values + (size_t)row * width, &value, width);
+    }
+    return STATUS_OK;
+}
+
+static Status run_fast(const Function *function, Call call, Vector *result, bool *is_done) {
+    Vector arguments[MAX_DECLARED_PARAMETERS];
+    uint64_t *validity;
+    memcpy(arguments, call.arguments, call.argument_count * sizeof *arguments);
+    TRY(vectors_align(call.scratch, arguments, call.argument_count, call.row_count, &validity));
+    TRY(call.prepared ? STATUS_OK : function_prepare(function, &call));
+    call.arguments = arguments;
+    *is_done = function->fast[call.scratch->context->cpu_level](&call, result->values);
+    if (*is_done) result->validity = validity;
+    return STATUS_OK;
+}
+
+Status function_call(const Function *function, const Call *given, Vector *result) {
+    Call call = *given;
+    bool is_constant = function->volatility != VOLATILITY_VOLATILE && call.row_count > 0;
+    for (uint32_t i = 0; i < call.argument_count; i++) {
+        const Vector *argument = &call.arguments[i];
+        if (argument->shape != VECTOR_CONSTANT) {
+            is_constant = false;
+        } else if (function->is_strict && !validity_get(argument->validity, 0)) {
+            *result = vector_null(call.result_type);
+            return STATUS_OK;
+        }
+    }
+    if (is_constant) call.row_count = 1;
+    Vector made;
+    bool is_done = false;
+    TRY(vector_allocate(call.scratch, call.result_type, call.row_count, &made));
+    if (function->fast && call.row_count > 1) TRY(run_fast(function, call, &made, &is_done));
+    if (!is_done) {
+        Buffer buffer = {.context = call.scratch->context};
+        call.buffer = &buffer;
+        Status status = run_rows(function, &call, &made);
+        if (buffer.data) buffer_release(&buffer);
+        TRY(status);
+    }
+    if (is_constant) made.shape = VECTOR_CONSTANT;
+    *result = made;
+    return STATUS_OK;
+}

@@ -1,0 +1,90 @@
+#include "function/registry.h"
+
+static const FunctionTable *const tables[] = {
+    &arithmetic_functions, &numeric_functions, &like_functions,
+    &datetime_operators,   &sum_aggregates,    &extreme_aggregates,
+    &window_functions,     &series_functions,  &general_functions,
+};
+
+void registry_find(const char *name, Overloads *overloads) {
+    overloads->count = 0;
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        const Function *end = tables[i]->items + tables[i]->count;
+        for (const Function *function = tables[i]->items; function < end; function++) {
+            if (function->name[0] != name[0] || function->name[1] != name[1] ||
+                !name_equal(function->name, name))
+                continue;
+            assert(overloads->count < MAX_OVERLOADS);
+            overloads->items[overloads->count++] = function;
+        }
+    }
+}
+
+const Function *function_list(size_t position) {
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        if (position < tables[i]->count) return &tables[i]->items[position];
+        position -= tables[i]->count;
+    }
+    return NULL;
+}
+
+const char *registry_nearest_name(const char *name) {
+    Suggestion suggestion = {.wanted = name};
+    for (size_t i = 0; function_list(i); i++) {
+        const char *candidate = function_list(i)->name;
+        if (ascii_is_letter(candidate[0])) suggestion_consider(&suggestion, candidate);
+    }
+    return suggestion.best;
+}
+
+bool function_kind_of(const char *name, FunctionKind *kind) {
+    Overloads overloads;
+    registry_find(name, &overloads);
+    if (overloads.count > 0) *kind = overloads.items[0]->kind;
+    return overloads.count > 0;
+}
+
+Type declared_type(Declared declared) {
+    switch (declared) {
+    case NUMERIC: return type_bare_numeric();
+    case TEXT_ARRAY: return type_array_of(type_of(TYPE_TEXT));
+    case DOUBLE_ARRAY: return type_array_of(type_of(TYPE_DOUBLE));
+    case INTERVAL_ARRAY: return type_array_of(type_of(TYPE_INTERVAL));
+    default: return type_of((TypeKind)declared);
+    }
+}
+
+uint32_t function_parameter_count(const Function *function) {
+    uint32_t count = 0;
+    while (count < MAX_DECLARED_PARAMETERS && function->parameters[count] != NO_PARAMETER) count++;
+    return count;
+}
+
+static void print_declared(Buffer *buffer, Declared declared) {
+    switch (declared) {
+    case ANY:
+    case ANY_SCALAR: buffer_print(buffer, "any"); break;
+    case COMMON:
+    case ELEMENT: buffer_print(buffer, "T"); break;
+    case ARRAY: buffer_print(buffer, "T[]"); break;
+    case DOUBLE: buffer_print(buffer, "double"); break;
+    case TIME: buffer_print(buffer, "time"); break;
+    case TIMESTAMP: buffer_print(buffer, "timestamp"); break;
+    case TIMESTAMPTZ: buffer_print(buffer, "timestamptz"); break;
+    default: buffer_print(buffer, type_name(declared_type(declared)).text); break;
+    }
+}
+
+void function_print_signature(Buffer *buffer, const Function *function) {
+    uint32_t count = function_parameter_count(function);
+    buffer_append_byte(buffer, '(');
+    for (uint32_t i = 0; i < count; i++) {
+        if (i + function->optional_count >= count) buffer_print(buffer, i > 0 ? " [" : "[");
+        if (i > 0) buffer_print(buffer, ", ");
+        print_declared(buffer, function->parameters[i]);
+    }
+    if (function->is_variadic) buffer_print(buffer, ", ...");
+    for (uint32_t i = 0; i < function->optional_count; i++) buffer_append_byte(buffer, ']');
+    buffer_print(buffer, function->kind == FUNCTION_SET ? ") -> setof " : ") -> ");
+    print_declared(buffer, function->result);
+}
