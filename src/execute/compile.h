@@ -26,6 +26,7 @@ typedef struct {
     const Plan *plan;            // The node at hand.
     struct SharedRows *ctes;     // Those in scope, innermost first.
     struct Recursion *recursion; // The innermost one whose repeated input is being compiled.
+    struct Reducer *reducer;     // The innermost one whose body is being compiled.
     uint32_t depth;
 } Compiler;
 
@@ -89,4 +90,5 @@ CompileFunction compile_filter, compile_project, compile_expand, compile_limit, 
 CompileFunction compile_with, compile_recursive, compile_consumer, compile_spool;
 CompileFunction compile_hash_join, compile_index_join;
 CompileFunction compile_hash_aggregate, compile_stream_aggregate;
+CompileFunction compile_reducer, compile_reduced;
 CompileFunction compile_sort, compile_window, compile_modify;

@@ -65,6 +65,7 @@ typedef struct {
     Arena *arena;        // The query's.
     double scanned_rows; // How many rows the scans that took the filter have.
     const KeySet *keys;  // NULL while there is no set.
+    bool is_required;    // Else a scan may drop the test while it rejects few rows.
 } JoinFilter;
 
 // Yields the next batch, which may have no rows. Sets `*is_last` if no more will follow.

@@ -2,6 +2,7 @@
 
 #include "optimize/optimizer.h"
 #include "plan/describe.h"
+#include "plan/reducer.h"
 
 // What holds at one place in the plan.
 typedef struct {
@@ -112,6 +113,7 @@ static Status check_node(const Place *place, const Plan *plan) {
     const char *fault = find_fault(place, plan);
     if (fault) return reject(place, plan, fault);
     TRY(check_columns(place, plan));
+    if (plan->kind == PLAN_REDUCER) TRY(reducer_validate(place->arena, plan));
     for (uint32_t i = 0; i < plan->inputs.count; i++) {
         Place below = *place;
         TRY(enter_input(plan, i, &below));

@@ -35,7 +35,7 @@ static Status advance_scan(Operator *self, Phase *phase) {
         return STATUS_OK;
     TRY(operator_arena(self, context, &first->arena));
     LIST_EACH (offered, scan->filters) {
-        KeyFilter filter = {offered->column, offered->filter->keys, .is_optional = true};
+        KeyFilter filter = {offered->column, offered->filter->keys, !offered->filter->is_required};
         if (!filter.keys) continue;
         if (filter.keys->count == 0) return STATUS_OK;
         TRY(LIST_APPEND(first->arena, &state->options.key_filters, filter));

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/random.h"
 #include "optimize/reducer/sizes.h"
 
 // In about nanoseconds: for a step, and for each row that a scan tests or a step handles.
@@ -274,6 +275,10 @@ Status schedule_choose(Optimizer *optimizer, const ReducerGraph *graph, Schedule
         order[place] = (uint8_t)member;
     }
     if (tiny_count + 1 < count) improve_order(&simulation, order, tiny_count);
+    // Tests ask for other plans, and any order must give the same rows.
+    Random random = {optimizer->settings->cost_seed};
+    for (uint32_t i = 1; optimizer->settings->cost_seed && i < count; i++)
+        move_member(order, i, (uint32_t)random_below(&random, i + 1));
     simulate(&simulation, order);
     return STATUS_OK;
 }

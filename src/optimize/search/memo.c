@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "optimize/join/graph.h"
+#include "optimize/reducer/reducer.h"
 #include "plan/describe.h"
 
 Status memo_new_group(Memo *memo, const Plan *logical, Volume volume, Group **group) {
@@ -36,6 +37,9 @@ Status memo_add_plan(Memo *memo, Group *group, const Plan *logical) {
 Status memo_expand(Memo *memo, Group *group) {
     if (group->is_expanded) return STATUS_OK;
     group->is_expanded = true;
+    bool is_settled = false;
+    if (group->logical->kind == PLAN_AGGREGATE) TRY(implement_reducer(memo, group, &is_settled));
+    if (is_settled) return STATUS_OK;
     TRY(memo_add_plan(memo, group, group->logical));
     return explore(memo, group);
 }

@@ -1,7 +1,7 @@
 // Picks the cheapest way to apply each test to a group's encodings, and applies it.
 #include "storage/column/filter/step.h"
 
-enum { GUESS_WEIGHT = 16, MAX_SEARCHED_RANGES = 64, MEMBERS_IN_REGISTERS = 1024 };
+enum { GUESS_WEIGHT = 16, MAX_SEARCHED_RANGES = 64, MEMBERS_IN_REGISTERS = 256 };
 
 static double method_cost(const Step *step, const Group *group) {
     const Test *test = step->test;
@@ -11,11 +11,12 @@ static double method_cost(const Step *step, const Group *group) {
     switch (step->method) {
     case METHOD_PASS_ALL:
     case METHOD_PASS_NONE: return 0;
-    case METHOD_VALIDITY: return 0.02;
+    case METHOD_VALIDITY:
+    case METHOD_COUNTING: return 0.02;
     case METHOD_PACKED:
         if (step->packed->has_block_bases) return 0.08;
         return (step->packed->width > 32 ? 2 : 0.05 + 0.008 * step->packed->width) +
-               is_gathered * 0.2;
+               is_gathered * 0.4;
     case METHOD_DIFFERENCE: return 0.35;
     case METHOD_DICTIONARY:
         return 0.2 +
@@ -85,6 +86,19 @@ static void fit_packed(Step *step, const Segment *segment, Type type) {
     }
 }
 
+static void fit_counting(Step *step, const ColumnSource *source) {
+    const Test *test = step->test;
+    int64_t origin;
+    if (!source->counts_up || test->kind != TEST_KEYS || test->is_negated ||
+        test->keys->kind != KEY_SET_BITMAP ||
+        __builtin_sub_overflow(test->keys->minimum, source->constant.int64, &origin) ||
+        origin > INT32_MAX || origin < INT32_MIN)
+        return;
+    step->method = METHOD_COUNTING;
+    step->numbers = (NumberTest){origin, origin + (test->keys->maximum - test->keys->minimum),
+                                 .members = test->keys->words, .origin = origin};
+}
+
 static void fit_difference(Step *step, const Segment *left, const Segment *right) {
     if (left->encoding != ENCODING_PACKED || !right || right->encoding != ENCODING_PACKED ||
         left->factor != right->factor ||
@@ -150,7 +164,10 @@ static Status choose_method(Step *step, Group *group, Arena *scratch) {
     if (test->kind == TEST_GENERAL && test->conjunctions.items[0]->columns.count != 1)
         return STATUS_OK;
     const Segment *segment = group_segment(group, test->column);
-    if (!segment) return STATUS_OK;
+    if (!segment) {
+        fit_counting(step, &group->columns[test->column].source);
+        return STATUS_OK;
+    }
     step->validity = segment_validity(segment);
     if (test->kind == TEST_NULL) {
         fit_null(step, segment);
@@ -211,12 +228,24 @@ static bool wants_null(const Step *step) {
     return step->test->kind == TEST_NULL && !step->test->is_negated;
 }
 
+// The members from `first` on. A key bitmap has no bit set past its greatest key, and a spare word.
+static uint64_t members_from(const NumberTest *numbers, int64_t first) {
+    if (first > numbers->high || first <= numbers->low - 64) return 0;
+    if (first < numbers->low) return numbers->members[0] << (numbers->low - first);
+    uint64_t bit = (uint64_t)(first - numbers->low);
+    const uint64_t *words = numbers->members + bit / 64;
+    return (uint64_t)(((UInt128)words[1] << 64 | words[0]) >> bit % 64);
+}
+
 void step_test_mask(const Step *step, const Group *group, Row first, uint32_t word_count,
                     uint64_t *mask) {
     mask_validity(step->validity, wants_null(step), first, word_count, mask);
     mask_validity(step->other_validity, false, first, word_count, mask);
     if (step->method == METHOD_PASS_NONE) {
         memset(mask, 0, word_count * sizeof *mask);
+    } else if (step->method == METHOD_COUNTING) {
+        for (uint32_t word = 0; word < word_count; word++)
+            mask[word] &= members_from(&step->numbers, first + word * 64);
     } else if (step->method == METHOD_PACKED) {
         packed_test_mask(group->kernels, step->packed, &step->numbers, first, word_count, mask);
     } else if (step->method == METHOD_DIFFERENCE) {
@@ -237,7 +266,8 @@ static uint32_t keep_by_validity(const uint64_t *validity, bool wants_null, Row 
 }
 
 Status step_test_rows(const Step *step, Group *group, Arena *scratch, Row *rows, uint32_t *count) {
-    if (step->method == METHOD_DECODED || step->method == METHOD_DICTIONARY)
+    if (step->method == METHOD_DECODED || step->method == METHOD_DICTIONARY ||
+        step->method == METHOD_COUNTING)
         return group_test_decoded(group, scratch, step->test, rows, count);
     if (step->method == METHOD_PASS_NONE) {
         *count = 0;

@@ -8,6 +8,7 @@ typedef enum {
     METHOD_PASS_ALL,
     METHOD_PASS_NONE,
     METHOD_VALIDITY,   // The validity bitmap decides.
+    METHOD_COUNTING,   // The column counts up, so a key bitmap is itself a mask of the rows.
     METHOD_PACKED,     // A test of packed numbers, which may be a dictionary's.
     METHOD_DIFFERENCE, // The same, of one column's numbers minus another's.
     METHOD_DICTIONARY, // Becomes METHOD_PACKED when enough rows come to pay for testing all

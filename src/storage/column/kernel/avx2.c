@@ -47,38 +47,86 @@ static TARGET_AVX2 void widen(const uint32_t *codes, uint32_t count, int64_t bas
     loop_widen(codes, count, base, factor, size, values);
 }
 
-INLINE_AVX2 void test_words(Codes codes, CodeTest test, bool has_members, uint32_t word_count,
+typedef enum { MEMBERS_NONE, MEMBERS_IN_REGISTER, MEMBERS_IN_MEMORY } Members;
+
+INLINE_AVX2 __m256i load_word(const uint32_t *words, uint32_t index) {
+    return _mm256_castps_si256(_mm256_broadcast_ss((const float *)words + index));
+}
+
+// Eight loads beat the gather instruction on most processors that lack AVX-512.
+INLINE_AVX2 __m256i gather_words(const uint32_t *words, const uint32_t *indexes) {
+    __m256i pairs[4] = {
+        _mm256_blend_epi32(load_word(words, indexes[0]), load_word(words, indexes[1]), 0x02),
+        _mm256_blend_epi32(load_word(words, indexes[2]), load_word(words, indexes[3]), 0x08),
+        _mm256_blend_epi32(load_word(words, indexes[4]), load_word(words, indexes[5]), 0x20),
+        _mm256_blend_epi32(load_word(words, indexes[6]), load_word(words, indexes[7]), 0x80),
+    };
+    return _mm256_blend_epi32(_mm256_blend_epi32(pairs[0], pairs[1], 0x0C),
+                              _mm256_blend_epi32(pairs[2], pairs[3], 0xC0), 0xF0);
+}
+
+INLINE_AVX2 uint64_t sign_bits(__m256i lanes) {
+    return (uint64_t)_mm256_movemask_ps(_mm256_castsi256_ps(lanes));
+}
+
+// Members are looked up in a second loop, so that their indexes are read back from memory, which
+// is faster than taking them out of a register. A code out of range shifts its word to nothing.
+INLINE_AVX2 uint64_t test_word(const Unpacker *unpacker, Codes codes, const CodeTest *test,
+                               Members members, __m256i in_register) {
+    __m256i low = _mm256_set1_epi32((int)test->low), span = _mm256_set1_epi32((int)test->span);
+    __m256i first_member = _mm256_set1_epi32((int)test->first_member), shifts[8];
+    _Alignas(32) uint32_t indexes[64];
+    uint64_t passed = 0;
+#pragma GCC unroll 8
+    for (int part = 0; part < 64; part += 8, codes.bits += codes.width) {
+        __m256i distance = _mm256_sub_epi32(unpack_eight(unpacker, codes.bits), low);
+        __m256i nearest = _mm256_min_epu32(distance, span);
+        __m256i passes = _mm256_cmpeq_epi32(nearest, distance);
+        __m256i bit = _mm256_add_epi32(nearest, first_member), index = _mm256_srli_epi32(bit, 5);
+        __m256i shift = _mm256_andnot_si256(bit, _mm256_set1_epi32(31));
+        if (members == MEMBERS_IN_MEMORY) {
+            _mm256_store_si256((__m256i *)(indexes + part), index);
+            shifts[part / 8] =
+                _mm256_or_si256(shift, _mm256_andnot_si256(passes, _mm256_set1_epi32(32)));
+            continue;
+        }
+        if (members == MEMBERS_IN_REGISTER) {
+            __m256i words = _mm256_permutevar8x32_epi32(in_register, index);
+            passes = _mm256_and_si256(passes, _mm256_sllv_epi32(words, shift));
+        }
+        passed |= sign_bits(passes) << part;
+    }
+    if (members != MEMBERS_IN_MEMORY) return passed;
+    __asm__("" : "+m"(indexes));
+#pragma GCC unroll 8
+    for (int part = 0; part < 64; part += 8) {
+        __m256i words = gather_words(test->members, indexes + part);
+        passed |= sign_bits(_mm256_sllv_epi32(words, shifts[part / 8])) << part;
+    }
+    return passed;
+}
+
+INLINE_AVX2 void test_words(Codes codes, CodeTest test, Members members, uint32_t word_count,
                             uint64_t *mask) {
     Unpacker unpacker = unpacker_for(codes.width);
-    __m256i low = _mm256_set1_epi32((int)test.low), span = _mm256_set1_epi32((int)test.span);
-    __m256i first_member = _mm256_set1_epi32((int)test.first_member);
-    for (size_t word = 0; word < word_count; word++) {
+    __m256i in_register = members == MEMBERS_IN_REGISTER
+                              ? _mm256_loadu_si256((const __m256i *)test.members)
+                              : _mm256_setzero_si256();
+    for (size_t word = 0; word < word_count; word++, codes.bits += (size_t)8 * codes.width) {
         if (!mask[word]) continue;
-        const uint8_t *bits = codes.bits + word * 8 * codes.width;
-        uint64_t passed = 0;
-#pragma GCC unroll 8
-        for (int part = 0; part < 64; part += 8, bits += codes.width) {
-            __m256i distance = _mm256_sub_epi32(unpack_eight(&unpacker, bits), low);
-            __m256i passes = _mm256_cmpeq_epi32(_mm256_min_epu32(distance, span), distance);
-            if (has_members) {
-                __m256i bit = _mm256_add_epi32(distance, first_member);
-                __m256i words =
-                    _mm256_mask_i32gather_epi32(_mm256_setzero_si256(), (const int *)test.members,
-                                                _mm256_srli_epi32(bit, 5), passes, 4);
-                passes = _mm256_sllv_epi32(words, _mm256_andnot_si256(bit, _mm256_set1_epi32(31)));
-            }
-            passed |= (uint64_t)_mm256_movemask_ps(_mm256_castsi256_ps(passes)) << part;
-        }
+        uint64_t passed = test_word(&unpacker, codes, &test, members, in_register);
         mask[word] &= test.is_negated ? ~passed : passed;
     }
 }
 
 static TARGET_AVX2 void test_codes(Codes codes, const CodeTest *test, uint32_t word_count,
                                    uint64_t *mask) {
-    if (test->members) {
-        test_words(codes, *test, true, word_count, mask);
+    if (!test->members) {
+        test_words(codes, *test, MEMBERS_NONE, word_count, mask);
+    } else if (test->span < 256 - test->first_member) {
+        test_words(codes, *test, MEMBERS_IN_REGISTER, word_count, mask);
     } else {
-        test_words(codes, *test, false, word_count, mask);
+        test_words(codes, *test, MEMBERS_IN_MEMORY, word_count, mask);
     }
 }
 
@@ -95,19 +143,34 @@ static TARGET_AVX2 uint32_t count_bits(const uint64_t *mask, uint32_t word_count
     return loop_count_bits(mask, word_count);
 }
 
-// The positions of a byte's set bits, one to a lane.
+// The positions of a byte's set bits, one to a lane. PEXT could compute them, but takes hundreds
+// of cycles on some processors.
 INLINE_AVX2 __m256i positions_of(uint8_t byte) {
-    uint64_t lanes = _pdep_u64(byte, UINT64_C(0x0101010101010101)) * 0xFF;
-    uint64_t positions = _pext_u64(UINT64_C(0x0706050403020100), lanes);
+    static const uint32_t of_nibble[16] = {0,      0,        0x01,     0x0100,    0x02,   0x0200,
+                                           0x0201, 0x020100, 0x03,     0x0300,    0x0301, 0x030100,
+                                           0x0302, 0x030200, 0x030201, 0x03020100};
+    uint64_t upper = of_nibble[byte >> 4] + 0x04040404;
+    uint64_t positions = of_nibble[byte & 15] | upper << (8 * __builtin_popcount(byte & 15));
     return _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64_t)positions));
+}
+
+// Writes four rows whether or not there are so many, which spares a mispredicted branch.
+INLINE_AVX2 void list_sparse_word(uint64_t word, Row first, Row *rows) {
+    do {
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; i++, word = _blsr_u64(word)) *rows++ = first + (Row)_tzcnt_u64(word);
+    } while (word);
 }
 
 static TARGET_AVX2 uint32_t list_bits(const uint64_t *mask, uint32_t word_count, Row first,
                                       Row *rows) {
     uint32_t count = 0;
     for (uint32_t word = 0; word < word_count; word++, first += 64) {
-        if (__builtin_popcountll(mask[word]) < 12 || mask[word] == UINT64_MAX) {
-            count += loop_list_word(mask[word], first, rows + count);
+        uint32_t set_count = (uint32_t)__builtin_popcountll(mask[word]);
+        if (set_count == 64) loop_list_word(UINT64_MAX, first, rows + count);
+        if (set_count <= 20) list_sparse_word(mask[word], first, rows + count);
+        if (set_count <= 20 || set_count == 64) {
+            count += set_count;
             continue;
         }
         for (uint32_t part = 0; part < 64; part += 8) {
