@@ -27,6 +27,8 @@ static CompileFunction *const compile_functions[PLAN_KIND_COUNT] = {
     [PLAN_WINDOW] = compile_window,
     [PLAN_REDUCER] = compile_reducer,
     [PLAN_REDUCED] = compile_reduced,
+    [PLAN_MOTION] = compile_motion,
+    [PLAN_PARTITION_SELECTOR] = compile_selector,
     [PLAN_SORT] = compile_sort,
 };
 

@@ -16,7 +16,14 @@ typedef struct {
     Operator *last_created;
     OperatorList writers; // They run first, even if nobody reads their rows.
     OperatorList shared;  // Those can open these from outside their place in the tree.
+    struct Exchange *last_exchange;
+    struct Selector *last_selector;
 } Compilation;
+
+// One of several shared-nothing segments.
+typedef struct {
+    uint32_t number, count;
+} SegmentPlace;
 
 typedef struct {
     Query *query;
@@ -27,6 +34,7 @@ typedef struct {
     struct SharedRows *ctes;     // Those in scope, innermost first.
     struct Recursion *recursion; // The innermost one whose repeated input is being compiled.
     struct Reducer *reducer;     // The innermost one whose body is being compiled.
+    SegmentPlace place;          // Zeros above the topmost motion.
     uint32_t depth;
 } Compiler;
 
@@ -91,4 +99,4 @@ CompileFunction compile_with, compile_recursive, compile_consumer, compile_spool
 CompileFunction compile_hash_join, compile_index_join;
 CompileFunction compile_hash_aggregate, compile_stream_aggregate;
 CompileFunction compile_reducer, compile_reduced;
-CompileFunction compile_sort, compile_window, compile_modify;
+CompileFunction compile_sort, compile_window, compile_modify, compile_motion, compile_selector;

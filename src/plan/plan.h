@@ -263,6 +263,7 @@ typedef struct {
     ColumnList keys;     // A redistribution hashes these in order, as a divided scan does.
     SortKeyList order;   // A gather merges its senders' rows, which come in this order.
     bool has_one_sender; // The slice below runs once, and not on every segment.
+    uint32_t segment_count;
 } MotionNode;
 
 // Passes its rows on. It stands on the held side of a hash join, and the scan on the other side.

@@ -312,8 +312,7 @@ Status compile_modify(Compiler *compiler, const Plan *plan, Operator **result) {
     if (node->conflict)
         TRY(conflict_compile(compiler, self, columns, modify->targets, &modify->conflict));
     modify->is_routed = is_partitioned || node->relation->bound.parent;
-    modify->can_load = node->kind == MODIFY_INSERT && !node->conflict && !is_partitioned &&
-                       !node->relation->is_clustered;
+    modify->can_load = node->kind == MODIFY_INSERT && !node->conflict && !is_partitioned;
     TRY(LIST_EXTEND(compiler->arena, &columns, node->written));
     if (!node->is_silent)
         TRY(compile_positions(compiler, columns, plan->columns, &modify->returned));

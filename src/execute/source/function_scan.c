@@ -1,9 +1,15 @@
 // Reading a table function: a file, a series, a system view.
-#include "execute/compile.h"
+#include "execute/distribute/segments.h"
+
+typedef struct {
+    Operator base;
+    SegmentPlace place;
+} FunctionScan;
 
 typedef struct {
     Arena *arena;
     void *reading;
+    size_t first_morsel;
 } FunctionScanState;
 
 typedef struct {
@@ -21,6 +27,12 @@ static Status advance_function_scan(Operator *self, Phase *phase) {
     size_t morsel_count;
     TRY(node->source->function->open(state->arena, node->source, &node->request, &state->reading,
                                      &morsel_count));
+    if (node->is_divided) {
+        SegmentPlace place = segment_of(self->run, ((const FunctionScan *)self)->place);
+        state->first_morsel = (size_t)((UInt128)morsel_count * place.number / place.count);
+        morsel_count = (size_t)((UInt128)morsel_count * (place.number + 1) / place.count) -
+                       state->first_morsel;
+    }
     if (context->interrupt) context->interrupt->work_total += morsel_count;
     return operator_phase(self, morsel_count, phase);
 }
@@ -29,7 +41,7 @@ static Status begin_function_scan(Operator *self, Lane *lane, size_t morsel) {
     FunctionScanLocal *local = operator_local(self, lane);
     TRY(operator_arena(self, lane->context, &local->morsel_arena));
     arena_rewind(local->morsel_arena, (ArenaMark){0});
-    local->morsel = morsel;
+    local->morsel = ((const FunctionScanState *)self->state)->first_morsel + morsel;
     local->cursor = NULL;
     if (lane->context->interrupt) lane->context->interrupt->work_done++;
     return STATUS_OK;
@@ -47,7 +59,7 @@ static Status read_function_scan(Operator *self, Lane *lane, Batch *batch, bool 
 }
 
 static const OperatorClass function_scan_class = {
-    .size = sizeof(Operator),
+    .size = sizeof(FunctionScan),
     .state_size = sizeof(FunctionScanState),
     .local_size = sizeof(FunctionScanLocal),
     .advance = advance_function_scan,
@@ -56,7 +68,10 @@ static const OperatorClass function_scan_class = {
 };
 
 Status compile_function_scan(Compiler *compiler, const Plan *plan, Operator **result) {
-    TRY(ALLOCATED(*result = operator_new(compiler, &function_scan_class)));
+    FunctionScan *scan = operator_new(compiler, &function_scan_class);
+    TRY(ALLOCATED(scan));
+    scan->place = compiler->place;
+    *result = &scan->base;
     (*result)->columns = plan->function_scan.defined;
     return STATUS_OK;
 }

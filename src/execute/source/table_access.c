@@ -1,5 +1,8 @@
 #include "execute/source/table_access.h"
 
+#include "execute/distribute/segments.h"
+#include "execute/distribute/selector.h"
+
 static Status add_read_columns(Arena *arena, const ScanNode *scan, ColumnSet columns,
                                ScanShape *shape) {
     for (uint32_t i = 0; i < scan->read.count; i++) {
@@ -49,22 +52,41 @@ static Status compile_table_columns(Compiler *compiler, const Plan *plan, const 
     return compile_assignments(compiler, top, assignments);
 }
 
+// The columns whose hash places a row: the placement's, or else its id. They are added to the scan.
+static Status add_placement(Compiler *compiler, ScanNode *scan, ColumnList *keys) {
+    const Relation *relation = scan->relation;
+    NumberList positions = relation->placement.columns;
+    if (positions.count == 0) TRY(LIST_APPEND(compiler->arena, &positions, POSITION_ROW_ID));
+    LIST_EACH (position, positions) {
+        Type type = *position == POSITION_ROW_ID ? type_of(TYPE_BIGINT)
+                                                 : relation->columns.items[*position].type;
+        Column key = query_new_column(compiler->query, type, "placement");
+        TRY(LIST_APPEND(compiler->arena, keys, key));
+        TRY(LIST_APPEND(compiler->arena, &scan->read, key));
+        TRY(LIST_APPEND(compiler->arena, &scan->positions, *position));
+    }
+    return STATUS_OK;
+}
+
 Status compile_each_table(Compiler *compiler, const Plan *plan, TableCompiler *compile_table,
                           Operator **result) {
-    const ScanNode *scan = &plan->scan;
+    ScanNode scan = plan->scan;
+    ColumnList placement = {0};
     ColumnSet wanted = {0};
+    if (scan.is_divided) TRY(add_placement(compiler, &scan, &placement));
     TRY(column_set_add_list(compiler->arena, &wanted, plan->columns));
-    if (scan->relation->kind != RELATION_PARTITIONED) {
-        TRY(compile_table(compiler, scan, scan->relation, wanted, result));
-        if ((*result)->columns.count == plan->columns.count) return STATUS_OK;
-        return compile_table_columns(compiler, plan, scan->relation, result);
-    }
+    TRY(column_set_add_list(compiler->arena, &wanted, placement));
+    bool is_partitioned = scan.relation->kind == RELATION_PARTITIONED;
+    RelationList relations = is_partitioned ? scan.partitions : (RelationList){&scan.relation, 1};
     OperatorList tables = {0};
-    LIST_EACH (partition, scan->partitions) {
-        Operator *top;
-        TRY(compile_table(compiler, scan, *partition, wanted, &top));
-        TRY(compile_table_columns(compiler, plan, *partition, &top));
-        TRY(LIST_APPEND(compiler->arena, &tables, top));
+    LIST_EACH (table, relations) {
+        TRY(compile_table(compiler, &scan, *table, wanted, result));
+        if (scan.is_divided) TRY(compile_division(compiler, result, placement));
+        if (is_partitioned || scan.is_divided || (*result)->columns.count != plan->columns.count)
+            TRY(compile_table_columns(compiler, plan, *table, result));
+        if (!is_partitioned) return STATUS_OK;
+        if (scan.selection) TRY(compile_partition_gate(compiler, result, scan.selection, *table));
+        TRY(LIST_APPEND(compiler->arena, &tables, *result));
     }
     return compile_concatenation(compiler, tables, plan->columns, result);
 }

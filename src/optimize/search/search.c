@@ -167,6 +167,7 @@ static Status enforce_distribution(Memo *memo, Winner *best) {
     TRY(memo_search(memo, best->group, &weaker, &input));
     if (!input->node) return STATUS_OK;
     Plan node = {.kind = PLAN_MOTION, .motion = motion_for(&best->required.properties)};
+    node.motion.segment_count = memo->segment_count;
     node.motion.has_one_sender = !distribution_is_spread(input->delivered.distribution);
     PhysicalProperties delivered = {node.motion.order, best->required.properties.distribution};
     if (node.motion.kind == MOTION_RANDOM) delivered.distribution.kind = DISTRIBUTION_RANDOM;
