@@ -96,7 +96,7 @@ Status compile_retention(Compiler *compiler, Operator *holder, const Plan *held)
 CompileFunction compile_scan, compile_index_scan, compile_function_scan, compile_values;
 CompileFunction compile_filter, compile_project, compile_expand, compile_limit, compile_union;
 CompileFunction compile_with, compile_recursive, compile_consumer, compile_spool;
-CompileFunction compile_hash_join, compile_index_join;
+CompileFunction compile_hash_join, compile_index_join, compile_merge_join;
 CompileFunction compile_hash_aggregate, compile_stream_aggregate;
 CompileFunction compile_reducer, compile_reduced;
 CompileFunction compile_sort, compile_window, compile_modify, compile_motion, compile_selector;

@@ -103,6 +103,7 @@ typedef struct {
     Column left, right;
     bool nulls_match;
 } JoinKey;
+typedef LIST(JoinKey) JoinKeyList;
 
 // A right join is a left join with its inputs swapped.
 typedef struct {
@@ -114,7 +115,7 @@ typedef struct {
     Column mark;
     const Expression *mark_test;
 
-    LIST(JoinKey) keys;
+    JoinKeyList keys;
     bool holds_left;        // The left input is built or held, and the right one streams past it.
     const ScanNode *lookup; // An index join's right side.
 } JoinNode;

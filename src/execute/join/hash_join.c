@@ -145,7 +145,7 @@ static const OperatorClass hash_join_class = {
 
 // The two sides of a join while it is compiled: the left, then the right.
 typedef struct {
-    LIST(JoinKey) keys;
+    JoinKeyList keys;
     AssignmentList computed[2];
 } KeyPlan;
 
@@ -212,40 +212,18 @@ static Status compile_side(Compiler *compiler, const Plan *plan, const KeyPlan *
     return compile_assignments(compiler, result, assignments);
 }
 
-static Status compile_matcher(Compiler *compiler, HashJoin *join, const KeyPlan *keys,
-                              ColumnList held) {
-    const JoinNode *node = &join->base.plan->join;
-    ColumnList streamed = join->streamed->columns;
-    Matcher *matcher = &join->matcher;
-    LIST_EACH (key, keys->keys) {
-        KeyPair pair = {.nulls_match = key->nulls_match};
-        TRY(compile_position(compiler, held, (join->holds_left ? key->left : key->right).id,
-                             &pair.held));
-        TRY(compile_position(compiler, streamed, (join->holds_left ? key->right : key->left).id,
-                             &pair.streamed));
-        TRY(LIST_APPEND(compiler->arena, &matcher->keys, pair));
-    }
-    bool keeps_left = node->kind != JOIN_INNER && node->kind != JOIN_SEMI;
-    matcher->tested_key_count = keys->keys.count - node->keys.count;
-    matcher->keeps_streamed = node->kind == JOIN_FULL || (keeps_left && !join->holds_left);
-    matcher->judges_held =
-        node->kind == JOIN_FULL || (node->kind != JOIN_INNER && join->holds_left);
-    return join_logic_compile(compiler, &join->base, streamed, held, node->mark_test,
-                              &matcher->logic);
-}
-
 Status compile_hash_join(Compiler *compiler, const Plan *plan, Operator **result) {
     HashJoin *join = operator_new(compiler, &hash_join_class);
     TRY(ALLOCATED(join));
     Operator *self = *result = &join->base, *held;
-    KeyPlan keys = {0};
-    TRY(LIST_EXTEND(compiler->arena, &keys.keys, plan->join.keys));
+    KeyPlan keys = {plan->join.keys};
     if (plan->join.mark_test) TRY(add_tested_keys(compiler, plan, &keys));
     join->holds_left = plan->join.holds_left && keys.keys.count == plan->join.keys.count;
     uint32_t held_side = !join->holds_left;
     TRY(compile_side(compiler, plan, &keys, held_side, true, &held));
     TRY(compile_side(compiler, plan, &keys, !held_side, false, &join->streamed));
-    TRY(compile_matcher(compiler, join, &keys, held->columns));
+    TRY(matcher_compile(compiler, self, keys.keys, join->holds_left, join->streamed->columns,
+                        held->columns, &join->matcher));
     TRY(join_build_compile(compiler, held, &join->matcher, &join->build));
     TRY(compile_retention(compiler, &join->build->base, plan->inputs.items[held_side]));
     if (!join->matcher.keeps_streamed)

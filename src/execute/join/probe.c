@@ -3,6 +3,23 @@
 // Work on a column of so few rows is worth doing once a row, and not once a pair.
 enum { LARGEST_DICTIONARY = 4096 };
 
+Status matcher_compile(Compiler *compiler, Operator *self, JoinKeyList keys, bool holds_left,
+                       ColumnList streamed, ColumnList held, Matcher *matcher) {
+    const JoinNode *node = &self->plan->join;
+    LIST_EACH (key, keys) {
+        KeyPair pair = {.nulls_match = key->nulls_match};
+        TRY(compile_position(compiler, held, (holds_left ? key->left : key->right).id, &pair.held));
+        TRY(compile_position(compiler, streamed, (holds_left ? key->right : key->left).id,
+                             &pair.streamed));
+        TRY(LIST_APPEND(compiler->arena, &matcher->keys, pair));
+    }
+    bool keeps_left = node->kind != JOIN_INNER && node->kind != JOIN_SEMI;
+    matcher->tested_key_count = keys.count - node->keys.count;
+    matcher->keeps_streamed = node->kind == JOIN_FULL || (keeps_left && !holds_left);
+    matcher->judges_held = node->kind == JOIN_FULL || (node->kind != JOIN_INNER && holds_left);
+    return join_logic_compile(compiler, self, streamed, held, node->mark_test, &matcher->logic);
+}
+
 // Flags the rows that have a NULL in a tested key.
 static Status find_doubtful(const Matcher *matcher, Arena *arena, const Batch *rows, bool is_held,
                             uint8_t **is_doubtful) {

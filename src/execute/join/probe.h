@@ -14,6 +14,10 @@ typedef struct {
     bool judges_held;    // Held rows come out at the end, by their verdicts.
 } Matcher;
 
+// `keys` are those of the operator's node, then any tested ones.
+Status matcher_compile(Compiler *compiler, Operator *self, JoinKeyList keys, bool holds_left,
+                       ColumnList streamed, ColumnList held, Matcher *matcher);
+
 // Held rows, ready to be probed from any thread.
 typedef struct {
     Rows rows;
