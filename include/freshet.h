@@ -51,7 +51,7 @@ typedef enum {
     FRESHET_ERROR = 1, /* freshet_error says what went wrong. */
     FRESHET_ROW = 2,   /* A step has rows to read. */
     FRESHET_DONE = 3,  /* A step reached the end of the statement. */
-    FRESHET_WAITING = 4, /* A subscription that is polled has no rows yet. See freshet_poll. */
+    FRESHET_WAITING = 4, /* A subscription has no rows yet. See freshet_poll. */
 } FreshetResult;
 
 /* An error or a notice. No field is NULL: one that does not apply is empty. */
@@ -347,6 +347,27 @@ FRESHET_API const void *freshet_column_binary(FreshetStatement *statement, int c
 /* The column's values for all the rows that the last step moved over. */
 FRESHET_API FreshetResult freshet_column_vector(FreshetStatement *statement, int column,
                                                 FreshetVector *vector);
+
+/* ---- Subscriptions --------------------------------------------------------------------------- */
+
+/* `SUBSCRIBE view` is a query that has no end. Its columns are the commit number, the weight (how
+ * many copies of the row came, or if negative went), and then the view's. The first rows are the
+ * snapshot. A step waits for the next commit that changes the view, or for freshet_cancel.
+ * freshet_reset ends the subscription. docs/subscriptions.md has the options. */
+FRESHET_API bool freshet_is_subscription(const FreshetStatement *statement);
+
+/* Makes the steps of a subscription, or of a COPY or FETCH from one, return FRESHET_WAITING in
+ * place of waiting. All commits so far have then been read whole, and a later step goes on. */
+FRESHET_API void freshet_poll(FreshetStatement *statement, bool polls);
+
+/* After FRESHET_WAITING: in how many microseconds to step again even if nobody writes, because a
+ * time window is due to move. Negative if there is no such time. */
+FRESHET_API int64_t freshet_poll_timeout(const FreshetStatement *statement);
+
+/* Calls `waker` when a subscription that the connection starts from now on may have new rows. The
+ * call comes on the thread that committed, so it must be brief, and must not use the library. */
+typedef void FreshetWaker(void *user);
+FRESHET_API void freshet_on_change(FreshetConnection *connection, FreshetWaker *waker, void *user);
 
 /* ---- Loading in bulk ------------------------------------------------------------------------- */
 

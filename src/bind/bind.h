@@ -5,6 +5,18 @@
 #include "plan/plan.h"
 #include "syntax/syntax.h"
 
+// A relation that the statement names itself, and its columns there.
+typedef struct {
+    const SyntaxFrom *from;
+    RelationId relation;
+    ColumnList columns;
+} TableUse;
+
+typedef struct {
+    LIST(TableUse) tables;
+    ColumnSet named; // The columns that the statement names, also by a star or by USING.
+} TableUses;
+
 typedef struct {
     Query *query;
     NameList search_path;
@@ -20,7 +32,10 @@ typedef struct {
     const TableFunction *(*find_table_function)(void *host, const char *name);
     const TableFunction *(*find_system_table)(void *host, const char *schema, const char *name);
     const char *(*find_system_view)(void *host, const char *schema, const char *name);
+    // If set, it picks the materialized views to compute from their queries, as if they were plain.
+    bool (*is_view_late)(void *host, const Relation *view);
 
+    TableUses *uses; // Filled in, unless it is NULL.
     // Filled in: the relations that the statement names itself, not through views.
     NumberList dependencies;
 } BindEnvironment;

@@ -6,9 +6,15 @@ const Expression *field_value(Arena *arena, const Field *field) {
     return field->row ? field->row : expression_column(arena, field->column);
 }
 
+Status scope_note_named(Binder *binder, Column column) {
+    TableUses *uses = binder->environment->uses;
+    return uses ? column_set_add(binder->arena, &uses->named, column.id) : STATUS_OK;
+}
+
 static Status note_columns(Binder *binder, const Level *level, const Expression *value,
                            Position position) {
     if (value->kind == EXPRESSION_COLUMN) {
+        TRY(scope_note_named(binder, value->column));
         Reference reference = {value->column, level->depth, false, position};
         return LIST_APPEND(binder->arena, &binder->references, reference);
     }

@@ -12,6 +12,7 @@ bool scope_has_column(const Level *level, const char *name);
 
 // The value of a field. It does not count as a reference.
 const Expression *field_value(Arena *arena, const Field *field);
+Status scope_note_named(Binder *binder, Column column); // For BindEnvironment.uses.
 // The fields of a table's scan, without its hidden columns.
 Status scope_table_range(Binder *binder, const Relation *relation, ColumnList columns,
                          const char *alias, Range *range);

@@ -65,6 +65,9 @@ Status catalog_drop_relation(CatalogAccess *access, RelationId id);
 Status catalog_create_index(CatalogAccess *access, RelationId id,
                             const IndexDefinition *description);
 Status catalog_drop_index(CatalogAccess *access, RelationId id, RelationId index);
+// Like creating, with storage that is already built, unless that is NULL.
+Status catalog_adopt_index(CatalogAccess *access, RelationId id, const IndexDefinition *description,
+                           Index *built);
 
 // Like replacing, but the relation gets new, empty storage. The caller drops the old table.
 Status catalog_rebuild_relation(CatalogAccess *access, const Relation *description);

@@ -189,12 +189,17 @@ Status catalog_drop_relation(CatalogAccess *access, RelationId id) {
 
 Status catalog_create_index(CatalogAccess *access, RelationId id,
                             const IndexDefinition *description) {
+    return catalog_adopt_index(access, id, description, NULL);
+}
+
+Status catalog_adopt_index(CatalogAccess *access, RelationId id, const IndexDefinition *description,
+                           Index *built) {
     Relation relation = *catalog_latest(access, id);
     IndexDefinition index = *description;
     index.id = 0;
-    index.index = NULL;
+    index.index = built;
     TRY(identify_index(access, &relation, &index));
-    if (relation.table)
+    if (relation.table && !built)
         TRY(index_create(access->transaction, relation.table, &index.layout, &index.index));
     TRY(LIST_APPEND(&access->statement_arena, &relation.indexes, index));
     TRY(catalog_replace_relation(access, &relation));

@@ -84,7 +84,8 @@ static const Expression *find_using_value(Binder *binder, FieldList fields, cons
                                           const char *side) {
     const Field *field;
     uint32_t count = count_named(fields, name, &field);
-    if (count == 1) return field_value(binder->arena, field);
+    if (count == 1)
+        return scope_note_named(binder, field->column) == STATUS_OK ? field_value(binder->arena, field) : NULL;
     if (count == 0) {
         return bind_refuse(binder, 0, SQLSTATE_UNDEFINED_COLUMN,
                            "column \"%s\" specified in USING clause does not exist in %s table",

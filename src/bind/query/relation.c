@@ -86,10 +86,22 @@ static Status note_dependency(Binder *binder, const Relation *relation) {
     return LIST_APPEND(binder->arena, dependencies, relation->id);
 }
 
+static Status note_use(Binder *binder, const SyntaxFrom *syntax, const Relation *relation,
+                       const Range *range) {
+    TableUses *uses = binder->environment->uses;
+    if (!uses || binder->view_depth > 0) return STATUS_OK;
+    TableUse use = {syntax, relation->id};
+    LIST_EACH (field, range->fields) TRY(LIST_APPEND(binder->arena, &use.columns, field->column));
+    return LIST_APPEND(binder->arena, &uses->tables, use);
+}
+
 static Status bind_relation(Binder *binder, const SyntaxFrom *syntax, const Relation *relation,
                             const Plan **plan, Range *range) {
     TRY(note_dependency(binder, relation));
-    if (relation->kind == RELATION_VIEW) return bind_view(binder, relation, plan, range);
+    const BindEnvironment *environment = binder->environment;
+    bool is_late = environment->is_view_late && relation->kind == RELATION_MATERIALIZED_VIEW &&
+                   !relation->is_building && environment->is_view_late(environment->host, relation);
+    if (relation->kind == RELATION_VIEW || is_late) return bind_view(binder, relation, plan, range);
     if (relation->kind == RELATION_SEQUENCE) {
         bind_error(binder, 0, SQLSTATE_FEATURE_NOT_SUPPORTED,
                    "cannot read sequence \"%s\" as a table", relation->name);
@@ -132,7 +144,10 @@ Status bind_named_table(Binder *binder, const SyntaxFrom *syntax, const Plan **p
     if (!name.schema) TRY(cte_read(binder, name.name, plan, &range->fields));
     if (*plan) return STATUS_OK;
     const Relation *relation = find_relation(binder->query->catalog, binder->search_path, name);
-    if (relation) return bind_relation(binder, syntax, relation, plan, range);
+    if (relation) {
+        TRY(bind_relation(binder, syntax, relation, plan, range));
+        return note_use(binder, syntax, relation, range);
+    }
 
     TRY(bind_system_view(binder, name.schema ? name.schema : "pg_catalog", name.name, plan, range));
     for (uint32_t i = 0; !*plan && !name.schema && i < binder->search_path.count; i++)
