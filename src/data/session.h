@@ -11,9 +11,9 @@ typedef struct Session Session;
 typedef struct {
     Status (*read_setting)(Arena *, const char *name, const char **value); // NULL if unknown.
     Status (*write_setting)(Context *, const char *name, const char *value, bool is_local);
-    Status (*sequence_next)(Context *, const char *name, int64_t *value);
-    Status (*sequence_current)(Context *, const char *name, int64_t *value);
-    Status (*sequence_set)(Context *, const char *name, int64_t value, bool is_used);
+    Status (*sequence_next)(Context *, int64_t oid, int64_t *value);
+    Status (*sequence_current)(Context *, int64_t oid, int64_t *value);
+    Status (*sequence_set)(Context *, int64_t oid, int64_t value, bool is_used);
     void (*notify)(Context *, const Error *notice);
     // For regclass, regnamespace, regproc and regrole. An unknown name is an error, and an unknown
     // OID prints nothing.
