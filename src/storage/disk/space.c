@@ -263,7 +263,7 @@ Status space_read(Space *space, Context *context, Extent extent, char **bytes) {
 }
 
 // The unpacked size, or zero for bytes that follow as they are.
-void packed_append(Buffer *packed, Text bytes) {
+void buffer_append_packed(Buffer *packed, Text bytes) {
     size_t start = packed->size;
     if (bytes.size > SPACE_GRANULE && bytes.size < LZ4_MAX_INPUT_SIZE) {
         buffer_append_varint(packed, bytes.size);
@@ -281,7 +281,7 @@ void packed_append(Buffer *packed, Text bytes) {
 
 Status space_write_packed(Space *space, Context *context, Text bytes, Extent *extent) {
     Buffer packed = {.context = context};
-    packed_append(&packed, bytes);
+    buffer_append_packed(&packed, bytes);
     Status status = buffer_status(&packed);
     if (status == STATUS_OK) status = space_write(space, context, buffer_text(&packed), extent);
     buffer_release(&packed);

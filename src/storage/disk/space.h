@@ -38,7 +38,7 @@ Status space_read(Space *space, Context *context, Extent extent, char **bytes);
 void space_release(Space *space, Extent *extent); // Clears it. Takes an empty one.
 
 // The same with LZ4.
-void packed_append(Buffer *packed, Text bytes);
+void buffer_append_packed(Buffer *packed, Text bytes);
 Status space_write_packed(Space *space, Context *context, Text bytes, Extent *extent);
 Status space_read_packed(Space *space, Context *context, Extent extent, char **bytes, size_t *size);
 

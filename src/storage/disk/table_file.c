@@ -101,6 +101,7 @@ void table_encode(Buffer *buffer, const Table *table) {
         buffer_append(buffer, &table->format.fields[i].type, sizeof(Type));
     }
     encode_step(buffer, history_base(&table->history));
+    buffer_append_varint(buffer, table->readable_from);
     buffer_append_varint(buffer, (uint64_t)table->stored_first);
     tree_encode(buffer, &table->tail);
     buffer_append_varint(buffer, window_count(&table->chunks));
@@ -218,6 +219,8 @@ static Status decode_group(Table *table, Context *context, Reader *reader) {
 
 static Status decode_contents(Table *table, Context *context, Reader *reader) {
     History *history = &table->history;
+    table->readable_from = reader_varint(reader);
+    reader->has_failed |= table->readable_from < history_base(history)->version;
     table->stored_first = decode_id(reader);
     reader->has_failed |= table->stored_first > history_base(history)->first;
     TRY(tree_decode(&table->tail, context, reader));

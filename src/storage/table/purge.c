@@ -130,8 +130,13 @@ static Status remove_deleted(FetchList *list, uint64_t first_change, uint64_t ch
 
 Status table_purge(Table *table, Arena *scratch, Version horizon) {
     History *history = &table->history;
-    uint64_t base = history_search(history, horizon);
+    uint64_t base = history_search(history, MAX(horizon, table->readable_from));
     uint64_t change_end = history_step(history, base)->change_end;
+    if (base > history->steps.first) {
+        table_lock(table);
+        table->readable_from = history_step(history, base)->version;
+        table_unlock(table);
+    }
     for (uint64_t number = history->changes.first; number < change_end; number += BATCH_ROWS) {
         uint32_t count = (uint32_t)MIN(change_end - number, BATCH_ROWS);
         ArenaMark mark = arena_mark(scratch);

@@ -45,6 +45,7 @@ struct Table {
     Storage *storage;
     Index *indexes, *clustering;
     _Atomic uint64_t row_count, last_change, sealed_size;
+    Version readable_from;          // Purging has begun to remove what earlier versions saw.
     RowId stored_first, stored_end; // Rows and index entries have no id outside these.
 
     ObjectId id;

@@ -121,15 +121,15 @@ Status table_report_damage(const Table *table, Context *context, const char *wha
 
 Status table_find_older_step(const Table *table, Error *error, Version version, Step *step) {
     *step = *history_step(&table->history, history_search(&table->history, version));
-    if (step->version <= version) return STATUS_OK;
+    if (table->readable_from <= version) return STATUS_OK;
     error_set(error, SQLSTATE_SNAPSHOT_TOO_OLD, "snapshot too old");
     return error_detail(error, "The table's changes up to version %llu are no longer kept.",
-                        (unsigned long long)step->version);
+                        (unsigned long long)table->readable_from);
 }
 
 bool table_is_readable_at(Table *table, Version version) {
     table_lock_shared(table);
-    bool is_readable = history_base(&table->history)->version <= version;
+    bool is_readable = table->readable_from <= version;
     table_unlock(table);
     return is_readable;
 }

@@ -46,7 +46,7 @@ static void append_piece(Buffer *pieces, Buffer *plain, const Node *node) {
     }
     plain->size = 0;
     encode_node(plain, node);
-    packed_append(pieces, buffer_text(plain));
+    buffer_append_packed(pieces, buffer_text(plain));
 }
 
 static Status write_some(Space *space, Buffer *pieces, Buffer *plain, Child *children,
