@@ -16,6 +16,11 @@ static Status find_join_columns(Arena *arena, const Plan *plan, ColumnList *colu
 
 static Status find_window_columns(Arena *arena, const Plan *plan, ColumnList *columns) {
     const WindowNode *window = &plan->window;
+    if (window->trace.lookahead.id) {
+        *columns = plan->inputs.items[0]->columns;
+        TRY(LIST_APPEND(arena, columns, window->trace.lookahead));
+        return LIST_APPEND(arena, columns, window->trace.match_count);
+    }
     *columns = window->emits_one_row_per_match ? window->partition : plan->inputs.items[0]->columns;
     LIST_EACH (call, window->calls) TRY(LIST_APPEND(arena, columns, call->column));
     return add_assigned(arena, columns, window->measures);

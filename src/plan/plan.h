@@ -156,6 +156,15 @@ typedef struct {
     Frame frame;
 } WindowCall;
 
+// What the attempts before a row leave behind. Both are bigint.
+typedef struct {
+    // How many rows from this one on they looked at, NEXT's reach included, or more. Finding that
+    // the partition has ended is a look at one more row. It depends on the rows alone, and not on
+    // where matching was resumed.
+    Column lookahead;
+    Column match_count;
+} MatchProgress;
+
 // Also of a pattern node, which has no calls. ONE ROW PER MATCH emits the partition columns and
 // the measures. All else emits the input's columns, then the calls, then the measures.
 typedef struct {
@@ -169,6 +178,16 @@ typedef struct {
     Frame pattern_frame;
     ExpressionList definitions; // One for each of the pattern's variables.
     AssignmentList measures;
+
+    // For views, which match a partition again from the middle. Ids are zero where unused.
+    // Read from the input. Matching starts at a partition's first row that has them, or else at
+    // its first row. The rows before are there only for PREV, and emit nothing.
+    MatchProgress resume;
+    // Defined here. The node then emits only the input's columns and these, for each row at which
+    // an attempt starts, unless it equals the row before in `order` and `tie_order`.
+    MatchProgress trace;
+    // Emit nothing of a partition from the first attempt that looks past its last row.
+    bool holds_open_matches;
 } WindowNode;
 
 // ORDER BY in a subquery is a limit with no count. Physically, the input comes in that order.

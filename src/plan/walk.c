@@ -124,6 +124,10 @@ static Status on_window(const Pass *pass, WindowNode *window) {
         TRY(on_frame(pass, &call->frame));
         TRY(on_defined(pass, &call->column));
     }
+    TRY(on_used(pass, &window->resume.lookahead));
+    TRY(on_used(pass, &window->resume.match_count));
+    TRY(on_defined(pass, &window->trace.lookahead));
+    TRY(on_defined(pass, &window->trace.match_count));
     TRY(on_frame(pass, &window->pattern_frame));
     TRY(on_expressions(pass, &window->definitions));
     return on_assignments(pass, &window->measures);

@@ -56,6 +56,9 @@ typedef struct {
     bool excludes_low, excludes_high;
     bool is_backward;
     uint64_t limit; // The most rows for each range, counted after the filters. Zero for all.
+    // In place of bounds: `equal` has so many more vectors, for the next keys. They name a place in
+    // the index's order. Reading starts there, or if it goes backward, just before.
+    uint32_t place_count;
 } IndexProbe;
 
 // Yields the ranges in turn, each in index order. Columns that the index lacks come from the table.

@@ -153,6 +153,16 @@ static Status append_bounds(IndexCursor *cursor, Context *context) {
                         KEY_NULL_LAST);
 }
 
+static Status append_place(IndexCursor *cursor, Context *context) {
+    const IndexProbe *probe = &cursor->probe;
+    KeyBuffer *key = probe->is_backward ? &cursor->stop : &cursor->start;
+    for (uint32_t i = probe->equal_count; i < probe->equal_count + probe->place_count; i++) {
+        TRY(key_append(key, context, &probe->equal[i], cursor->range,
+                       probe->index->layout.keys.items[i].direction));
+    }
+    return STATUS_OK;
+}
+
 // The range's entries lie from `start` to before `stop`. It is not entered if it must be empty.
 static Status enter_range(IndexCursor *cursor, Context *context) {
     const IndexProbe *probe = &cursor->probe;
@@ -178,7 +188,9 @@ static Status enter_range(IndexCursor *cursor, Context *context) {
         if (probe->high && vector_is_null(probe->high, range)) return STATUS_OK;
         TRY(append_bounds(cursor, context));
     } else if (!cursor->is_single) {
-        key_append_byte(&cursor->stop, KEY_AFTER_ALL);
+        if (probe->place_count > 0) TRY(append_place(cursor, context));
+        if (probe->place_count == 0 || !probe->is_backward)
+            key_append_byte(&cursor->stop, KEY_AFTER_ALL);
     }
     cursor->is_in_range = true;
     return STATUS_OK;
