@@ -64,13 +64,13 @@ static const Expression *weighted_sum(Body *body, Summing *summing, const Expres
 static const Expression *weighted_call(Body *body, Summing *summing, const Expression *call) {
     Arena *arena = body->arena;
     if (name_equal(call->function->name, "count")) return weighted_count(body, summing, call);
-    const Expression *result = weighted_sum(body, summing, call);
-    if (name_equal(call->function->name, "avg")) {
-        const char *division = type_is_floating(call->type) ? "/" : "average_of";
-        result = expression_call(arena, division,
-                                 EXPRESSIONS(result, weighted_count(body, summing, call)));
-    }
-    return convert(arena, result, call->type);
+    // An average's scale follows from the type of its sum.
+    const Expression *plain = expression_call(arena, "sum", EXPRESSIONS(call->children.items[0]));
+    if (!plain) return NULL;
+    const Expression *sum = convert(arena, weighted_sum(body, summing, call), plain->type);
+    if (name_equal(call->function->name, "sum")) return sum;
+    return expression_call(arena, "average_of",
+                           EXPRESSIONS(sum, weighted_count(body, summing, call)));
 }
 
 static Status restate(Body *body, Summing *summing, const Assignment *aggregate) {
@@ -100,7 +100,7 @@ static Status join_leaves(Body *body, const ReducerProgram *program, const Plan 
     LIST_EACH (leaf, program->leaves) {
         const Member *member = &graph->members.items[leaf->member];
         ExpressionList conditions = {0};
-        BITS_EACH(class, member->classes) {
+        BITS_EACH (class, member->classes) {
             if (earlier[class]) {
                 const Expression *equality = expression_compare(
                     arena, COMPARE_EQUAL, expression_column(arena, *earlier[class]),
@@ -138,8 +138,9 @@ static Status aggregate_leaf(Body *body, const Leaf *leaf, bool is_first, const 
     Summing summing = {0};
     TRY(multiply_weight(body->arena, &summing, leaf->weight));
     LIST_EACH (aggregate, body->graph->aggregates) {
-        Bits read = graph_members_read(body->graph, aggregate->expression);
-        if (read ? read == bit(leaf->member) : is_first) TRY(restate(body, &summing, aggregate));
+        const Expression *column = expression_find(aggregate->expression, EXPRESSION_COLUMN);
+        if (column ? column_list_find(leaf->plan->columns, column->column.id) >= 0 : is_first)
+            TRY(restate(body, &summing, aggregate));
     }
     return ALLOCATED(*plan =
                          plan_aggregate(body->arena, leaf->plan, (ColumnList){0}, summing.calls));

@@ -35,7 +35,7 @@ static Status flatten(Flattening *flattening, const Plan *plan, bool is_counted)
     return LIST_EXTEND(flattening->arena, &flattening->conditions, plan->join.conditions);
 }
 
-Bits graph_members_read(const ReducerGraph *graph, const Expression *expression) {
+static Bits members_read(const ReducerGraph *graph, const Expression *expression) {
     Bits read = 0;
     for (uint32_t i = 0; i < graph->members.count; i++) {
         if (expression_reads_any(expression, graph->members.items[i].plan->properties->output))
@@ -84,7 +84,7 @@ static Status place_condition(Flattening *flattening, ColumnClasses *classes,
     if (expression_is_equality(condition)) {
         const Expression *left = condition->children.items[0],
                          *right = condition->children.items[1];
-        Bits of_left = graph_members_read(graph, left), of_right = graph_members_read(graph, right);
+        Bits of_left = members_read(graph, left), of_right = members_read(graph, right);
         if (is_key_of_one(left, of_left) && is_key_of_one(right, of_right) && of_left != of_right) {
             Column a, b;
             TRY(key_column(flattening, &graph->members.items[lowest_bit(of_left)], left, &a));
@@ -132,14 +132,14 @@ static Status find_classes(Flattening *flattening) {
 
 Bits graph_shared_classes(const ReducerGraph *graph, uint32_t member, Bits remaining) {
     Bits others = 0;
-    BITS_EACH(other, remaining & ~bit(member)) others |= graph->members.items[other].classes;
+    BITS_EACH (other, remaining & ~bit(member)) others |= graph->members.items[other].classes;
     return others & graph->members.items[member].classes;
 }
 
 Bits graph_parents(const ReducerGraph *graph, uint32_t member, Bits shared, Bits remaining) {
     Bits parents = 0;
     if (graph->counted & bit(member)) remaining &= graph->counted;
-    BITS_EACH(other, remaining & ~bit(member)) {
+    BITS_EACH (other, remaining & ~bit(member)) {
         if (!(shared & ~graph->members.items[other].classes)) parents |= bit(other);
     }
     return parents;
@@ -148,7 +148,7 @@ Bits graph_parents(const ReducerGraph *graph, uint32_t member, Bits shared, Bits
 static Bits remove_ears(const ReducerGraph *graph, Bits remaining, Bits kept) {
     for (Bits before = 0; before != remaining;) {
         before = remaining;
-        BITS_EACH(member, remaining & ~kept) {
+        BITS_EACH (member, remaining & ~kept) {
             Bits shared = graph_shared_classes(graph, member, remaining);
             if (graph_parents(graph, member, shared, remaining)) remaining &= ~bit(member);
         }
@@ -196,7 +196,7 @@ static Status find_outputs(Arena *arena, ReducerGraph *graph) {
     LIST_EACH (key, graph->keys) TRY(note_reading(arena, graph, key->expression));
     LIST_EACH (residual, graph->residuals) TRY(note_reading(arena, graph, *residual));
     LIST_EACH (aggregate, graph->aggregates) {
-        Bits read = graph_members_read(graph, aggregate->expression);
+        Bits read = members_read(graph, aggregate->expression);
         TRY(note_reading(arena, graph, aggregate->expression));
         graph->is_separable &= !has_many_bits(read);
         graph->counts_at_root |= !read;

@@ -47,7 +47,6 @@ typedef struct {
 // Gives NULL if the aggregate or its input is of a kind that the reducer cannot serve.
 Status reducer_graph_of(Optimizer *optimizer, const Plan *aggregate, ReducerGraph **graph);
 
-Bits graph_members_read(const ReducerGraph *graph, const Expression *expression);
 // The classes that a member shares with others among `remaining`.
 Bits graph_shared_classes(const ReducerGraph *graph, uint32_t member, Bits remaining);
 // Those of `remaining` that have all the classes, and could be the member's parent. A member that

@@ -14,7 +14,7 @@ static bool has_index_on_key(const Member *member) {
     const ScanNode *scan = &member->plan->scan;
     LIST_EACH (index, scan->relation->indexes) {
         if (index->layout.keys.count == 0) continue;
-        BITS_EACH(class, member->classes) {
+        BITS_EACH (class, member->classes) {
             uint32_t position =
                 scan->positions.items[column_list_find(scan->read, member->keys[class].id)];
             if (expression_is_column(index->layout.keys.items[0].expression,

@@ -42,7 +42,7 @@ static double read_member(Simulation *simulation, uint32_t member) {
     const MemberSize *size = &simulation->sizes[member];
     Bits classes = simulation->graph->members.items[member].classes;
     double share = 1, best = 1;
-    BITS_EACH(class, classes) {
+    BITS_EACH (class, classes) {
         seen_by(simulation, member)[class] =
             sqrt(simulation->domains[class] * size->distinct[class]);
         double passing =
@@ -62,15 +62,15 @@ static double read_member(Simulation *simulation, uint32_t member) {
 
 static double reread_member(Simulation *simulation, uint32_t member, Bits classes) {
     double *rows = &simulation->schedule->rows[member], cost = *rows * listed_test_cost;
-    BITS_EACH(class, classes & simulation->has_set) *rows *=
-        passing_share(simulation, member, class);
+    BITS_EACH (class, classes & simulation->has_set)
+        *rows *= passing_share(simulation, member, class);
     return cost;
 }
 
 static double send_keys(Simulation *simulation, uint32_t member, Bits sent) {
     const MemberSize *size = &simulation->sizes[member];
     double rows = simulation->schedule->rows[member], cost = 0;
-    BITS_EACH(class, simulation->graph->members.items[member].classes) {
+    BITS_EACH (class, simulation->graph->members.items[member].classes) {
         bool has_set = simulation->has_set & bit(class);
         if (sent & bit(class)) {
             double own =
@@ -95,8 +95,8 @@ static double holding_cost(const Simulation *simulation, uint32_t member) {
 
 static Bits unread_classes(const Simulation *simulation) {
     Bits classes = 0;
-    BITS_EACH(member, simulation->remaining & ~simulation->read)
-    classes |= simulation->graph->members.items[member].classes;
+    BITS_EACH (member, simulation->remaining & ~simulation->read)
+        classes |= simulation->graph->members.items[member].classes;
     return classes;
 }
 
@@ -135,7 +135,7 @@ static void take_turn(Simulation *simulation, uint32_t member, Bits edge) {
 static void take_held_turns(Simulation *simulation) {
     for (Bits before = 0, edge; before != simulation->remaining;) {
         before = simulation->remaining;
-        BITS_EACH(member, simulation->remaining & simulation->read) {
+        BITS_EACH (member, simulation->remaining & simulation->read) {
             if (!is_ear(simulation, member, &edge)) continue;
             simulation->schedule->cost +=
                 reread_member(simulation, member, simulation->graph->members.items[member].classes);
@@ -266,8 +266,9 @@ Status schedule_choose(Optimizer *optimizer, const ReducerGraph *graph, Schedule
     simulation.sizes = sizes;
     for (uint32_t member = 0; member < count; member++) {
         TRY(member_measure(optimizer, graph, &graph->members.items[member], &sizes[member]));
-        BITS_EACH(class, graph->members.items[member].classes)
-        simulation.domains[class] = MAX(simulation.domains[class], sizes[member].distinct[class]);
+        BITS_EACH (class, graph->members.items[member].classes)
+            simulation.domains[class] =
+                MAX(simulation.domains[class], sizes[member].distinct[class]);
         tiny_count += sizes[member].stored_rows <= TINY_ROWS;
         uint32_t place = member;
         for (; place > 0 && rank_of(&sizes[order[place - 1]]) > rank_of(&sizes[member]); place--)

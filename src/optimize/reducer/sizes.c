@@ -48,7 +48,7 @@ Status member_measure(Optimizer *optimizer, const ReducerGraph *graph, const Mem
     *size = (MemberSize){member->stored_rows, .filter_cost = -1};
     TRY(estimate_rows(optimizer, member->plan, &size->rows));
     TRY(ARENA_NEW(optimizer->arena, size->distinct, graph->class_count));
-    BITS_EACH(class, member->classes) TRY(measure_key(optimizer, member, class, size));
+    BITS_EACH (class, member->classes) TRY(measure_key(optimizer, member, class, size));
     LIST_EACH (column, member->read)
         size->output_cost += type_is_string(column->type) ? string_output_cost : value_output_cost;
     return member->is_scan ? cost_filters(optimizer, &member->plan->scan, size) : STATUS_OK;

@@ -53,7 +53,7 @@ static LatestSet *latest_set(const Builder *builder, Bits classes) {
 static Status use_message(Builder *builder, MessageUseList *uses, uint32_t message, Bits classes) {
     MessageUse use = {message};
     const Member *member = &builder->graph->members.items[builder->member];
-    BITS_EACH(class, classes) TRY(LIST_APPEND(builder->arena, &use.key, member->keys[class]));
+    BITS_EACH (class, classes) TRY(LIST_APPEND(builder->arena, &use.key, member->keys[class]));
     return LIST_APPEND(builder->arena, uses, use);
 }
 
@@ -79,8 +79,8 @@ static Status test_key(Builder *builder, Bits classes) {
 }
 
 static Status test_each_class(Builder *builder) {
-    BITS_EACH(class, builder->graph->members.items[builder->member].classes)
-    TRY(test_key(builder, bit(class)));
+    BITS_EACH (class, builder->graph->members.items[builder->member].classes)
+        TRY(test_key(builder, bit(class)));
     return STATUS_OK;
 }
 
@@ -90,6 +90,14 @@ static Status add_message(Builder *builder, ReducerMessage message, Bits classes
         __builtin_popcountll(classes) == 2 && !(classes & ~builder->graph->narrow_classes);
     *number = builder->node->messages.count;
     return LIST_APPEND(builder->arena, &builder->node->messages, message);
+}
+
+static bool may_be_null(const Member *member, Bits classes) {
+    BITS_EACH (class, classes) {
+        if (!column_set_contains(member->plan->properties->not_null, member->keys[class].id))
+            return true;
+    }
+    return false;
 }
 
 // The step has tested the set that this one replaces, so a key's sets only ever shrink.
@@ -107,6 +115,8 @@ static Status send_set(Builder *builder, Bits classes, bool is_final) {
         if (!(classes & ~member->classes)) message.expected_probes += member->stored_rows;
     }
     TRY(add_message(builder, message, classes, &set.message));
+    if (!old && may_be_null(&builder->graph->members.items[builder->member], classes))
+        set.known_by = 0;
     if (old) *old = set;
     if (!old) TRY(LIST_APPEND(builder->arena, &builder->sets, set));
     return use_message(builder, &current_step(builder)->sends, set.message, classes);
@@ -122,7 +132,7 @@ static uint32_t domain_of(const Builder *builder, Bits classes) {
 }
 
 static Status thin_later_scans(Builder *builder, Bits classes) {
-    BITS_EACH(class, classes) TRY(send_set(builder, bit(class), false));
+    BITS_EACH (class, classes) TRY(send_set(builder, bit(class), false));
     return STATUS_OK;
 }
 
@@ -130,7 +140,7 @@ static Status thin_later_scans(Builder *builder, Bits classes) {
 static Status absorb_children(Builder *builder) {
     MemberState *state = &builder->members[builder->member];
     TRY(test_each_class(builder));
-    BITS_EACH(child, children_of(builder, builder->member)) {
+    BITS_EACH (child, children_of(builder, builder->member)) {
         Bits edge = builder->schedule->edges[child];
         uint32_t tally = builder->members[child].tally;
         TRY(test_key(builder, edge));
@@ -148,13 +158,13 @@ static Status needs_tally(const Builder *builder, uint32_t member, bool *needs) 
         *needs = false;
         return STATUS_OK;
     }
-    BITS_EACH(child, children_of(builder, member)) {
+    BITS_EACH (child, children_of(builder, member)) {
         if (builder->members[child].tally != REDUCER_NONE) return STATUS_OK;
     }
     ColumnSet key = {0};
     bool is_unique;
-    BITS_EACH(class, builder->schedule->edges[member])
-    TRY(column_set_add(builder->arena, &key, own->keys[class].id));
+    BITS_EACH (class, builder->schedule->edges[member])
+        TRY(column_set_add(builder->arena, &key, own->keys[class].id));
     TRY(plan_is_unique_on(builder->arena, own->plan, key, &is_unique));
     *needs = !is_unique;
     return STATUS_OK;
@@ -209,8 +219,8 @@ static Status emit_core_member(Builder *builder, uint32_t member) {
     bool is_held = builder->members[member].last_step != REDUCER_NONE;
     TRY(begin_step(builder, member, is_held ? SWEEP_SECOND : SWEEP_FIRST));
     TRY(absorb_children(builder));
-    BITS_EACH(class, graph_shared_classes(builder->graph, member, builder->graph->core))
-    TRY(add_missing(builder->arena, &columns, (ColumnList){&own->keys[class], 1}));
+    BITS_EACH (class, graph_shared_classes(builder->graph, member, builder->graph->core))
+        TRY(add_missing(builder->arena, &columns, (ColumnList){&own->keys[class], 1}));
     return emit_leaf(builder, columns);
 }
 
@@ -257,13 +267,13 @@ static Status revisit(Builder *builder, uint32_t member) {
 // step.
 static Status send_to_children(Builder *builder, Bits children) {
     const Schedule *schedule = builder->schedule;
-    BITS_EACH(child, children) {
+    BITS_EACH (child, children) {
         Bits edge = schedule->edges[child];
         if (edge && !(schedule->on_weighted_path & bit(child))) continue;
         TRY(send_tally(builder, edge, domain_of(builder, edge),
                        &builder->members[child].parent_tally));
     }
-    BITS_EACH(child, children) TRY(send_set(builder, schedule->edges[child], true));
+    BITS_EACH (child, children) TRY(send_set(builder, schedule->edges[child], true));
     return STATUS_OK;
 }
 
@@ -342,7 +352,7 @@ static Status split_scan(Builder *builder, Member *member, MemberState *state) {
     TRY(add_row_id(builder->optimizer, late, &state->late_row_id, &state->late_scan));
     const Plan *first = member->plan;
     TRY(plan_copy(builder->optimizer->query, &first));
-    BITS_EACH(class, member->classes) {
+    BITS_EACH (class, member->classes) {
         int32_t place = column_list_find(member->plan->columns, member->keys[class].id);
         member->keys[class] = first->columns.items[place];
     }
@@ -358,7 +368,7 @@ static const char *name_of(const Plan *plan) {
 }
 
 static Status list_classes(Arena *arena, Bits classes, NumberList *list) {
-    BITS_EACH(class, classes) TRY(LIST_APPEND(arena, list, (uint32_t) class));
+    BITS_EACH (class, classes) TRY(LIST_APPEND(arena, list, (uint32_t) class));
     return STATUS_OK;
 }
 
@@ -433,7 +443,7 @@ Status reducer_program_build(Optimizer *optimizer, const ReducerGraph *graph,
             builder.members[schedule->parents[member]].relation;
     }
     TRY(sweep_up(&builder));
-    BITS_EACH(member, graph->core) TRY(emit_core_member(&builder, member));
+    BITS_EACH (member, graph->core) TRY(emit_core_member(&builder, member));
     if (!graph->core) TRY(sweep_down(&builder));
     for (uint32_t i = node->steps.count; i-- > 0;)
         TRY(choose_columns(&builder, &node->steps.items[i]));

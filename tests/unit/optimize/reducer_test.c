@@ -116,7 +116,7 @@ static void add_aggregate(Trial *trial, uint32_t relation, bool counts) {
     static const char *const calls[][2] = {
         {"min(", ".s)"},
         {"max(", ".a)"},
-        {"max(", ".s || 'x')"},
+        {"max(", ".n * 2)"},
         {"min(coalesce(", ".b, -1))"},
         {"count(DISTINCT ", ".w)"},
         {"sum(DISTINCT ", ".a)"},
