@@ -25,6 +25,7 @@ static CompileFunction *const compile_functions[PLAN_KIND_COUNT] = {
     [PLAN_HASH_AGGREGATE] = compile_hash_aggregate,
     [PLAN_STREAM_AGGREGATE] = compile_stream_aggregate,
     [PLAN_WINDOW] = compile_window,
+    [PLAN_PATTERN] = compile_pattern,
     [PLAN_REDUCER] = compile_reducer,
     [PLAN_REDUCED] = compile_reduced,
     [PLAN_MOTION] = compile_motion,

@@ -99,4 +99,5 @@ CompileFunction compile_with, compile_recursive, compile_consumer, compile_spool
 CompileFunction compile_hash_join, compile_index_join, compile_merge_join;
 CompileFunction compile_hash_aggregate, compile_stream_aggregate;
 CompileFunction compile_reducer, compile_reduced;
-CompileFunction compile_sort, compile_window, compile_modify, compile_motion, compile_selector;
+CompileFunction compile_sort, compile_window, compile_pattern, compile_modify, compile_motion,
+    compile_selector;

@@ -1,5 +1,7 @@
 #include "plan/describe.h"
 
+#include "pattern/pattern.h"
+
 #include "plan/reducer.h"
 
 #include "plan/build.h"
@@ -159,7 +161,8 @@ static void describe_aggregate(Buffer *text, const char *name, const AggregateNo
 }
 
 static void describe_window(Buffer *text, const WindowNode *window) {
-    buffer_print(text, window->pattern ? "Pattern" : "Window");
+    buffer_print(text, window->pattern ? "Pattern " : "Window");
+    if (window->pattern) pattern_print(text, window->pattern);
     if (window->partition.count > 0) {
         buffer_print(text, " partition by ");
         plan_describe_columns(text, window->partition);

@@ -251,9 +251,18 @@ static Status rewrite_part(Arena *arena, const Expression **value, void *groupin
     return grouping_rewrite(arena, value, grouping);
 }
 
+// Its offsets read no row, even if they are spelled like a key.
+static Status rewrite_navigation(Arena *arena, const Expression **value, Grouping *grouping) {
+    Expression navigation = **value;
+    TRY(LIST_UNSHARE(arena, &navigation.children));
+    TRY(rewrite_part(arena, navigation.children.items, grouping));
+    return ALLOCATED(*value = expression_new(arena, navigation));
+}
+
 Status grouping_rewrite(Arena *arena, const Expression **value, void *state) {
     Grouping *grouping = state;
     TRY(context_check_stack(arena->context));
+    if ((*value)->kind == EXPRESSION_NAVIGATION) return rewrite_navigation(arena, value, grouping);
     int32_t key = grouping_find_key(grouping, *value);
     if (key < 0) {
         if (!is_input_column(grouping, *value))

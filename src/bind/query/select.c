@@ -91,7 +91,9 @@ static Status add_window(Site *site, WindowGroup *group) {
         window.definitions = group->pattern->definitions;
         window.measures = group->pattern->measures;
     }
-    Plan node = {.kind = PLAN_WINDOW, .inputs = PLANS(site->plan), .window = window};
+    Plan node = {.kind = group->pattern ? PLAN_PATTERN : PLAN_WINDOW,
+                 .inputs = PLANS(site->plan),
+                 .window = window};
     return ALLOCATED(site->plan = plan_new(arena, node));
 }
 

@@ -150,7 +150,8 @@ static const Expression *test_array(Binder *binder, const Syntax *syntax, const 
         return bind_refuse(binder, 0, SQLSTATE_WRONG_OBJECT_TYPE,
                            "op ANY/ALL (array) requires array on right side");
     }
-    bool can_join = binder->level->clause.allowances & ALLOW_SUBQUERIES;
+    bool can_join =
+        (binder->level->clause.allowances & ALLOW_SUBQUERIES) && !binder->level->pattern;
     bool is_fixed = binder->references.count == first_reference;
     if (tests_equality(syntax) && !(can_join && is_fixed)) return search_array(binder, left, array);
     return test_unnested_elements(binder, syntax, left, array);

@@ -142,7 +142,7 @@ static CallBinder *find_special_form(const char *name) {
     return NULL;
 }
 
-static Status check_plain_call(Binder *binder, const Syntax *syntax) {
+Status check_plain_call(Binder *binder, const Syntax *syntax) {
     const SyntaxCall *call = syntax->call;
     if (call->over) {
         return bind_error(binder, 0, SQLSTATE_WRONG_OBJECT_TYPE,

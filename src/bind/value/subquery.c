@@ -75,8 +75,8 @@ const Expression *any_element(Binder *binder, const Expression *array, Column el
 
 const Expression *evaluate_only_once(Binder *binder, const Expression *value) {
     if (!value || value->children.count + (value->kind == EXPRESSION_CALL) == 0) return value;
-    if (!(binder->level->clause.allowances & ALLOW_SUBQUERIES) || is_row_value(value) ||
-        expression_volatility(value) != VOLATILITY_VOLATILE)
+    if (!(binder->level->clause.allowances & ALLOW_SUBQUERIES) || binder->level->pattern ||
+        is_row_value(value) || expression_volatility(value) != VOLATILITY_VOLATILE)
         return value;
     return new_stand_in(binder, (Subquery){.kind = SUBQUERY_ONCE}, value->type, EXPRESSIONS(value));
 }

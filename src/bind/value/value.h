@@ -52,6 +52,8 @@ const Expression *bind_subscript(Binder *binder, const Syntax *syntax);
 const Expression *bind_quantified_array(Binder *binder, const Syntax *syntax);
 
 const Expression *bind_call(Binder *binder, const Syntax *syntax);
+// Refuses the clauses that only aggregates and window functions take.
+Status check_plain_call(Binder *binder, const Syntax *syntax);
 // The arguments of a call, with rows in the form that its function takes.
 Status bind_arguments(Binder *binder, const Syntax *syntax, ExpressionList *arguments);
 // Describes the columns of a call of a set function.

@@ -233,6 +233,13 @@ const Expression *bind_window_call(Binder *binder, const Syntax *syntax, Functio
     WindowCall call = {.call = bind_function(binder, syntax, kind), .frame = window->frame};
     *clause = outer;
     if (!call.call) return NULL;
+    // A function that ignores the frame ignores the pattern too.
+    if (window->pattern && kind == FUNCTION_WINDOW &&
+        call.call->function->window < WINDOW_FIRST_VALUE) {
+        WindowDefinition plain = *window;
+        plain.pattern = NULL;
+        if (find_group(binder, &plain, &group) != STATUS_OK) return NULL;
+    }
     LIST_EACH (earlier, group->calls) {
         if (calls_are_equal(earlier, &call))
             return expression_column(binder->arena, earlier->column);
