@@ -169,6 +169,21 @@ const Plan *plan_union_arm(Arena *arena, const Plan *plan, uint32_t arm) {
                        plan->union_all.defined);
 }
 
+const Plan *plan_rebase(Arena *arena, const Plan *top, const Plan *bottom, const Plan *replacement,
+                        ColumnList kept) {
+    if (top == bottom) return replacement;
+    Plan fields = *top;
+    fields.inputs = PLANS(plan_rebase(arena, top->inputs.items[0], bottom, replacement, kept));
+    LIST_EACH (column, kept) {
+        if (fields.kind != PLAN_PROJECT || column_list_find(top->columns, column->id) >= 0)
+            continue;
+        if (assign(arena, &fields.assignments, *column, expression_column(arena, *column)) !=
+            STATUS_OK)
+            return NULL;
+    }
+    return plan_new(arena, fields);
+}
+
 bool plan_only_passes(const Plan *plan) {
     if (plan->kind != PLAN_PROJECT) return false;
     LIST_EACH (assignment, plan->assignments) {

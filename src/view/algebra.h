@@ -43,7 +43,11 @@ const Plan *plan_compute(Query *query, const Plan *input, ExpressionList values)
 const Plan *plan_rename(Arena *arena, const Plan *input, ColumnList from, ColumnList to);
 const Plan *plan_union_arm(Arena *arena, const Plan *plan, uint32_t arm); // Under the union's ids.
 const Plan *plan_below_row_wise(const Plan *plan); // Skips filters and projections.
-bool plan_only_passes(const Plan *plan);           // A projection that computes nothing.
+// In a chain of one-input nodes, puts `replacement` in the place of `bottom`, and makes the
+// projections above it pass `kept` on.
+const Plan *plan_rebase(Arena *arena, const Plan *top, const Plan *bottom, const Plan *replacement,
+                        ColumnList kept);
+bool plan_only_passes(const Plan *plan); // A projection that computes nothing.
 
 // If the plan is filters and projections over one scan, gives that scan with all the filters in
 // it, and rewrites `expressions` to read it. Else gives NULL, and changes nothing.

@@ -39,7 +39,32 @@ typedef struct {
 } Accumulator;
 typedef LIST(Accumulator) AccumulatorList;
 
+// How far a result reaches into a partition's order. All the measures that are set apply.
 typedef struct {
+    uint64_t rows;
+    bool has_groups, has_distance;
+    uint64_t groups; // Of peers, beyond the row's own.
+    double distance; // In the units in which the first key is stored.
+} Margin;
+
+// Says that a change alters only the results of a span of rows around it. The operation then runs
+// on that span as it was and as it is. Results that its edges cut short are the same in both runs,
+// and cancel.
+typedef struct {
+    Margin before, after;    // What a result reads around its row.
+    uint32_t peer_key_count; // The first so many ordered keys make peers.
+    bool is_prefix;          // Only the first rows have results: those that the margins cover.
+    bool is_pattern;         // The first carried value is then a lookahead.
+
+    // Where results depend on all earlier rows, the stage before holds checkpoints: a sample of
+    // rows, each with what the rows before it carry over. A span starts at one, and ends once the
+    // two runs agree on a later one.
+    const struct Stage *checkpoints;
+    ColumnList carried;
+    Column span, weight; // With the source's columns and the carried ones, the span's rows.
+} Locality;
+
+typedef struct Stage {
     StageKind kind;
     Relation *relation; // Only a description until the circuit is attached to its tables.
     const Plan *input;
@@ -55,6 +80,10 @@ typedef struct {
     const Plan *operation;
     OrderedSource source; // The rows of `input`, by partition and in the operation's order.
     uint64_t limit;       // If nonzero, only so many first rows of a partition matter.
+
+    const Locality *locality;   // NULL if a change redoes its whole partition.
+    const Plan *span_operation; // The operation over spans. It also emits their weight.
+    ColumnList sorted;          // Of checkpoints: stored bare, and next in the table's index.
 
     LIST(Table *) tables; // All that `input` reads.
 } Stage;

@@ -105,7 +105,7 @@ static Status order_by_arguments(Arena *arena, const Expression **call) {
     return ALLOCATED(*call = expression_new(arena, fields));
 }
 
-static Status settle_node(Query *query, Plan node, const Plan **settled) {
+static Status settle_node(Query *query, const ViewRecord *record, Plan node, const Plan **settled) {
     Arena *arena = query->arena;
     const Plan *input = node.inputs.count ? node.inputs.items[0] : NULL;
     if (node.kind == PLAN_LIMIT && !node.limit.count && !node.limit.offset)
@@ -115,6 +115,8 @@ static Status settle_node(Query *query, Plan node, const Plan **settled) {
     } else if (node.kind == PLAN_WINDOW || node.kind == PLAN_PATTERN) {
         TRY(find_tie_order(arena, input, node.window.partition, node.window.order,
                            &node.window.tie_order));
+        node.window.holds_open_matches = node.window.pattern && record->holds_open_matches;
+        if (!node.window.pattern) return reduce_window_sums(query, &node, settled);
     } else if (node.kind == PLAN_AGGREGATE) {
         TRY(LIST_UNSHARE(arena, &node.aggregate.aggregates));
         LIST_EACH (aggregate, node.aggregate.aggregates)
@@ -124,12 +126,12 @@ static Status settle_node(Query *query, Plan node, const Plan **settled) {
     return ALLOCATED(*settled = plan_new(arena, node));
 }
 
-static Status settle_tree(Query *query, const Plan **plan) {
+static Status settle_tree(Query *query, const ViewRecord *record, const Plan **plan) {
     TRY(context_check_stack(query->arena->context));
     Plan node = **plan;
     TRY(LIST_UNSHARE(query->arena, &node.inputs));
-    LIST_EACH (input, node.inputs) TRY(settle_tree(query, input));
-    return settle_node(query, node, plan);
+    LIST_EACH (input, node.inputs) TRY(settle_tree(query, record, input));
+    return settle_node(query, record, node, plan);
 }
 
 Status definition_prepare(const ViewWork *work, Query *query, const Relation *view,
@@ -147,7 +149,7 @@ Status definition_prepare(const ViewWork *work, Query *query, const Relation *vi
     TRY(check_tree(query->arena, bound.root.plan));
     bound.root.order = (SortKeyList){0};
     TRY(optimize_normalize(query, &(OptimizerSettings){.is_view_definition = true}, &bound.root));
-    TRY(settle_tree(query, &bound.root.plan));
+    TRY(settle_tree(query, record, &bound.root.plan));
     *definition = (Definition){bound.root.plan, bound.root.columns, bound.names,
                                binding.dependencies, reads_clock};
     return STATUS_OK;

@@ -1,7 +1,11 @@
 #include "view/maintainer.h"
 
+#include "view/span/spans.h"
+
 // From BULK_ROWS changes on, planning afresh costs less than it can save.
 enum { BULK_ROWS = 1024, FEW_ROWS = 16, KEPT_VARIANTS = 16 };
+// Finding a span costs about as much as computing so many rows of a whole partition.
+enum { ROWS_PER_SPAN = 256 };
 
 // A stage's update plan for one set of changed tables.
 typedef struct {
@@ -15,6 +19,9 @@ typedef struct {
     StageWriter writer;
     Variant *variants[KEPT_VARIANTS];
     uint32_t made_count;
+    // Of a stage with a locality. Its variants then only list the changed rows.
+    SpanFinder *finder;
+    SpanOperation *operation;
 } Runner;
 
 struct Maintainer {
@@ -24,6 +31,26 @@ struct Maintainer {
     Runner *runners;
 };
 
+static Status create_runners(Maintainer *maintainer) {
+    Arena *arena = &maintainer->arena;
+    OpenView *open = &maintainer->open;
+    TRY(view_reach(arena, open->query.catalog, open->view, &maintainer->relations));
+    TRY(ARENA_NEW(arena, maintainer->runners, open->circuit.stages.count));
+    for (uint32_t i = 0; i < open->circuit.stages.count; i++) {
+        const Stage *stage = open->circuit.stages.items[i];
+        TRY(LIST_APPEND(arena, &maintainer->relations,
+                        catalog_relation(open->query.catalog, stage->relation->id)));
+        Runner *runner = &maintainer->runners[i];
+        TRY(stage_writer_create(arena, stage, &runner->writer));
+        if (!stage->locality) continue;
+        TRY(span_finder_create(&open->query, stage, &runner->finder));
+        runner->operation = runner->finder->trace;
+        if (stage != stage->locality->checkpoints)
+            TRY(span_operation_create(&open->query, stage, &runner->operation));
+    }
+    return STATUS_OK;
+}
+
 static Status compile(const ViewWork *work, const Relation *view, Maintainer *maintainer,
                       bool *is_as_recorded) {
     Arena *arena = &maintainer->arena;
@@ -31,15 +58,9 @@ static Status compile(const ViewWork *work, const Relation *view, Maintainer *ma
     TRY(open_view_start(work, arena, view, NULL, open));
     TRY(open_view_recall(work, open, is_as_recorded));
     if (!*is_as_recorded) return STATUS_OK;
-    TRY(view_reach(arena, open->query.catalog, view, &maintainer->relations));
-    TRY(ARENA_NEW(arena, maintainer->runners, open->circuit.stages.count));
-    for (uint32_t i = 0; i < open->circuit.stages.count; i++) {
-        const Stage *stage = open->circuit.stages.items[i];
-        TRY(LIST_APPEND(arena, &maintainer->relations,
-                        catalog_relation(open->query.catalog, stage->relation->id)));
-        TRY(stage_writer_create(arena, stage, &maintainer->runners[i].writer));
-    }
-    return STATUS_OK;
+    ViewScope scope;
+    view_scope_enter(&scope, arena->context, open);
+    return view_scope_leave(&scope, create_runners(maintainer));
 }
 
 Status maintainer_create(const ViewWork *work, const Relation *view, Maintainer **maintainer) {
@@ -92,20 +113,33 @@ typedef struct {
     Pass *pass;
     TableChangeList changes; // Those that it reads, in the order of its tables.
     uint64_t row_count;
+    RunOptions options;
+    struct FoundSpans *found;
 } Step;
 
-static Status compile_variant(const Step *step, uint64_t bulk_rows, bool subtracts_whole,
+// A stage of checkpoints and the one after it have the same spans.
+typedef struct FoundSpans {
+    const Locality *locality;
+    SpanRowList rows;
+} FoundSpans;
+
+static Status compile_variant(const Step *step, uint64_t bulk_rows, bool is_wholesale,
                               Variant *variant) {
     Arena *arena = &variant->arena;
     variant->query = step->maintainer->open.query;
     variant->query.arena = arena;
     variant->changes = step->changes;
     TRY(LIST_UNSHARE(arena, &variant->changes));
-    Rewriter rewriter = {
-        &variant->query, arena, variant->changes, bulk_rows, step->maintainer->open.circuit.clock,
-        subtracts_whole};
+    Rewriter rewriter = {&variant->query,
+                         arena,
+                         variant->changes,
+                         bulk_rows,
+                         step->maintainer->open.circuit.clock,
+                         is_wholesale && !step->runner->finder};
     PlanRoot root;
-    TRY(stage_update_plan(&rewriter, step->runner->writer.stage, &root));
+    const Stage *stage = step->runner->writer.stage;
+    TRY(stage->locality && !is_wholesale ? span_changes_plan(&rewriter, stage, &root)
+                                         : stage_update_plan(&rewriter, stage, &root));
     if (rewriter.lacks_order)
         return error_set(arena_error(arena), SQLSTATE_DATA_CORRUPTED,
                          "an index that it needs is missing");
@@ -114,12 +148,12 @@ static Status compile_variant(const Step *step, uint64_t bulk_rows, bool subtrac
     return plan_prepare(&variant->query, &settings, root, &variant->executable);
 }
 
-static Status make_variant(const Step *step, uint64_t bulk_rows, bool subtracts_whole,
+static Status make_variant(const Step *step, uint64_t bulk_rows, bool is_wholesale,
                            Variant **variant) {
     Context *context = step->pass->work->arena->context;
     TRY(HEAP_NEW(context, *variant, 1));
     (*variant)->arena.context = context;
-    if (compile_variant(step, bulk_rows, subtracts_whole, *variant) == STATUS_OK) return STATUS_OK;
+    if (compile_variant(step, bulk_rows, is_wholesale, *variant) == STATUS_OK) return STATUS_OK;
     destroy_variant(*variant, context);
     *variant = NULL;
     return STATUS_FAILED;
@@ -146,42 +180,66 @@ static Status find_variant(const Step *step, Variant **variant) {
 }
 
 static Status run_variant(const Step *step, Variant *variant, BatchList *results) {
-    const Pass *pass = step->pass;
-    RunOptions options = run_options_of(pass->work);
-    options.since = pass->since;
-    options.view = step->maintainer->open.view->id;
-    options.state_since = pass->state_since;
-    options.state_version = options.version;
-    if (pass->until) options.version = pass->until;
-    variant->arena.context = options.context;
+    variant->arena.context = step->options.context;
     variant->query.catalog = step->maintainer->open.query.catalog;
-    return executable_run_whole(variant->executable, &options, pass->work->arena, results);
+    return executable_run_whole(variant->executable, &step->options, step->pass->work->arena,
+                                results);
 }
 
-static Status run_once(const Step *step, bool subtracts_whole, BatchList *results) {
+static Status run_once(const Step *step, bool is_wholesale, BatchList *results) {
     Variant *variant;
-    TRY(make_variant(step, MAX(step->row_count, 1U), subtracts_whole, &variant));
+    TRY(make_variant(step, MAX(step->row_count, 1U), is_wholesale, &variant));
     Status status = run_variant(step, variant, results);
     destroy_variant(variant, step->pass->work->arena->context);
     return status;
 }
 
-// When two inputs changed, the delta pairs a new row of one with an old row of the other. An error
-// there may be about a row that never existed, so the slow way, which pairs no such rows, decides.
-static Status compute_results(const Step *step, BatchList *results) {
+static Status run_plan(const Step *step, BatchList *results) {
+    if (step->row_count >= BULK_ROWS) return run_once(step, false, results);
     Variant *variant;
-    Status status = step->row_count >= BULK_ROWS ? run_once(step, false, results)
-                                                 : find_variant(step, &variant);
-    if (status == STATUS_OK && step->row_count < BULK_ROWS)
-        status = run_variant(step, variant, results);
-    if (status == STATUS_OK) return STATUS_OK;
+    TRY(find_variant(step, &variant));
+    return run_variant(step, variant, results);
+}
+
+static Status run_on_spans(const Step *step, BatchList *results) {
+    Arena *arena = step->pass->work->arena;
+    const SpanFinder *finder = step->runner->finder;
+    FoundSpans *found = step->found;
+    if (found->locality != finder->locality) {
+        TRY(run_plan(step, results));
+        TRY(spans_find(finder, &step->options, arena, *results, &found->rows));
+        found->locality = finder->locality;
+    }
+    return span_operation_run(step->runner->operation, &step->options, arena, found->rows, results);
+}
+
+// A delta pairs a new row of one changed input with an old row of another, and a span's edges cut
+// results short. An error there may be about a row that never existed, so the slow way decides: it
+// subtracts whole results, or redoes whole partitions.
+static Status compute_results(const Step *step, BatchList *results) {
+    const Stage *stage = step->runner->writer.stage;
+    if (stage->locality && step->row_count >= BULK_ROWS &&
+        step->row_count * ROWS_PER_SPAN > table_row_count(step->changes.items[0].table)) {
+        return run_once(step, true, results);
+    }
+    if ((stage->locality ? run_on_spans(step, results) : run_plan(step, results)) == STATUS_OK)
+        return STATUS_OK;
     const Error *error = arena_error(step->pass->work->arena);
     bool is_about_data = error_is(error, "22") || error_is(error, SQLSTATE_CARDINALITY_VIOLATION);
-    const Stage *stage = step->runner->writer.stage;
-    if (!is_about_data || stage->kind == STAGE_PARTITIONS ||
-        count_changed_scans(step->changes, stage->input) < 2)
-        return STATUS_FAILED;
-    return run_once(step, true, results);
+    bool may_be_unreal = stage->kind == STAGE_PARTITIONS
+                             ? stage->locality != NULL
+                             : count_changed_scans(step->changes, stage->input) > 1;
+    return is_about_data && may_be_unreal ? run_once(step, true, results) : STATUS_FAILED;
+}
+
+static RunOptions options_for(const Maintainer *maintainer, const Pass *pass) {
+    RunOptions options = run_options_of(pass->work);
+    options.since = pass->since;
+    options.view = maintainer->open.view->id;
+    options.state_since = pass->state_since;
+    options.state_version = options.version;
+    if (pass->until) options.version = pass->until;
+    return options;
 }
 
 static Status run_step(Step *step, uint64_t *written) {
@@ -197,6 +255,7 @@ static Status run_step(Step *step, uint64_t *written) {
     }
     if (step->changes.count == 0) return STATUS_OK;
     BatchList results;
+    step->options = options_for(step->maintainer, pass);
     TRY(compute_results(step, &results));
     TRY(stage_consolidate(arena, writer->stage, results));
     if (pass->write) return pass->write(pass->host, writer, results, written);
@@ -207,12 +266,14 @@ static Status run_step(Step *step, uint64_t *written) {
 
 static Status run_steps(Maintainer *maintainer, Pass *pass) {
     Arena *arena = pass->work->arena;
+    FoundSpans found = {0};
+    maintainer->arena.context = arena->context;
     for (uint32_t i = 0; i < maintainer->open.circuit.stages.count; i++) {
-        Step step = {maintainer, &maintainer->runners[i], pass};
+        Step step = {maintainer, &maintainer->runners[i], pass, .found = &found};
         TableChange change = {step.runner->writer.stage->relation->table};
         ArenaMark mark = arena_mark(arena);
         TRY(run_step(&step, &change.row_count));
-        arena_rewind(arena, mark);
+        if (step.runner->writer.stage->sorted.count == 0) arena_rewind(arena, mark);
         if (change.row_count > 0) TRY(LIST_APPEND(arena, &pass->changes, change));
     }
     return STATUS_OK;

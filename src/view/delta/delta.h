@@ -83,6 +83,8 @@ typedef struct {
 } OrderedProbe;
 Status lookup_in_order(Rewriter *rewriter, const Plan **driver, const OrderedSource *source,
                        const OrderedProbe *probe);
+// Finds the index that keeps the source in order.
+Status find_ordered_index(Arena *arena, const OrderedSource *source, IndexNeed *need);
 // Whether an index with this layout has the wanted rows in the wanted order.
 bool layout_starts_with(const IndexLayout *layout, const IndexLayout *wanted);
 

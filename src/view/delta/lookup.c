@@ -288,6 +288,18 @@ bool layout_starts_with(const IndexLayout *layout, const IndexLayout *wanted) {
     return true;
 }
 
+Status find_ordered_index(Arena *arena, const OrderedSource *source, IndexNeed *need) {
+    Lookup lookup;
+    *need = (IndexNeed){source->scan->scan.relation};
+    TRY(start_lookup(arena, source->scan, &lookup));
+    TRY(design_ordered_index(&lookup, source, &need->layout));
+    LIST_EACH (index, need->relation->indexes) {
+        if (!need->index && index->index && layout_starts_with(&index->layout, &need->layout))
+            need->index = index;
+    }
+    return STATUS_OK;
+}
+
 // Stands in for an index that is still to be made. Such a plan is only good for its needs.
 static const IndexDefinition *imagine_index(Arena *arena, const IndexLayout *layout) {
     return arena_copy(arena, &(IndexDefinition){.layout = *layout}, sizeof(IndexDefinition));
@@ -297,14 +309,8 @@ Status lookup_in_order(Rewriter *rewriter, const Plan **driver, const OrderedSou
                        const OrderedProbe *probe) {
     Arena *arena = rewriter->arena;
     ScanNode scan = source->scan->scan;
-    IndexNeed need = {scan.relation};
-    Lookup lookup;
-    TRY(start_lookup(arena, source->scan, &lookup));
-    TRY(design_ordered_index(&lookup, source, &need.layout));
-    LIST_EACH (index, scan.relation->indexes) {
-        if (!need.index && index->index && layout_starts_with(&index->layout, &need.layout))
-            need.index = index;
-    }
+    IndexNeed need;
+    TRY(find_ordered_index(arena, source, &need));
     TRY(LIST_APPEND(arena, &rewriter->needs, need));
     rewriter->lacks_order |= !need.index;
     TRY(ALLOCATED(scan.index = need.index ? need.index : imagine_index(arena, &need.layout)));

@@ -1,62 +1,6 @@
 // view/stage/partitions.c: stages for operations that look at a partition's rows together.
-#include "expression/evaluate.h"
 #include "view/stage/primitives.h"
 #include "view/stage/staging.h"
-
-// A partition is read in one probe, so its first rows must be few.
-static const int64_t largest_limit = INT64_C(1) << 40;
-
-static Status read_bound(Arena *arena, const Expression *expression, int64_t *number,
-                         bool *is_known) {
-    Value value = value_null();
-    TRY(ALLOCATED(expression = convert(arena, expression, type_of(TYPE_BIGINT))));
-    TRY(expression_evaluate_once(arena, expression, NULL, &value));
-    *is_known = !value.is_null && value.int64 >= 0 && value.int64 < largest_limit;
-    *number = *is_known ? value.int64 : 0;
-    return STATUS_OK;
-}
-
-static Status find_row_limit(Arena *arena, const LimitNode *node, uint64_t *limit) {
-    int64_t count = 0, offset = 0;
-    bool has_count = false, has_offset = true;
-    if (node->count && !node->keeps_ties) TRY(read_bound(arena, node->count, &count, &has_count));
-    if (node->offset) TRY(read_bound(arena, node->offset, &offset, &has_offset));
-    if (has_count && has_offset) *limit = (uint64_t)MAX(count + offset, 1);
-    return STATUS_OK;
-}
-
-static bool only_numbers_rows(const Plan *core) {
-    if (core->kind != PLAN_WINDOW || core->window.pattern || core->window.calls.count != 1)
-        return false;
-    const Expression *call = core->window.calls.items[0].call;
-    return call->kind == EXPRESSION_WINDOW && call->function->window == WINDOW_ROW_NUMBER;
-}
-
-// Looks for `row_number() <= k` and its kin among the filters above a window.
-static Status find_rank_limit(Arena *arena, const Plan *top, const Plan *core, uint64_t *limit) {
-    ExpressionList filters = {0};
-    for (; top != core; top = top->inputs.items[0]) {
-        TRY(top->kind == PLAN_FILTER ? LIST_EXTEND(arena, &filters, top->conditions)
-                                     : conditions_substitute(arena, &filters, top->assignments));
-    }
-    LIST_EACH (filter, filters) {
-        if ((*filter)->kind != EXPRESSION_COMPARE) continue;
-        const Expression *rank = (*filter)->children.items[0],
-                         *bound = (*filter)->children.items[1];
-        Comparison comparison = (*filter)->comparison;
-        bool is_upper = comparison == COMPARE_EQUAL || comparison == COMPARE_LESS ||
-                        comparison == COMPARE_LESS_EQUAL,
-             is_known;
-        if (!is_upper || bound->kind != EXPRESSION_CONSTANT || rank->kind != EXPRESSION_COLUMN ||
-            rank->column.id != core->window.calls.items[0].column.id) {
-            continue;
-        }
-        int64_t count;
-        TRY(read_bound(arena, bound, &count, &is_known));
-        if (is_known) *limit = (uint64_t)MAX(count, 1);
-    }
-    return STATUS_OK;
-}
 
 static Status find_keys(Arena *arena, const Plan *core, ColumnList *partition, SortKeyList *order) {
     *partition = (ColumnList){0};
@@ -146,21 +90,6 @@ static Status order_input(Staging *staging, Stage *stage, SortKeyList order) {
     return STATUS_OK;
 }
 
-// Rebuilds the chain on the stage's input, and makes its projections keep the partition columns.
-static Status rebuild_operation(Arena *arena, const Stage *stage, const Plan *core,
-                                const Plan **plan) {
-    if (*plan == core) return ALLOCATED(*plan = plan_with_inputs(arena, core, PLANS(stage->input)));
-    Plan fields = **plan;
-    const Plan *input = fields.inputs.items[0];
-    TRY(rebuild_operation(arena, stage, core, &input));
-    fields.inputs = PLANS(input);
-    LIST_EACH (key, stage->keys) {
-        if (fields.kind != PLAN_PROJECT || column_list_find(fields.columns, key->id) >= 0) continue;
-        TRY(assignment_pass(arena, &fields.assignments, (ColumnList){.items = key, .count = 1}));
-    }
-    return ALLOCATED(*plan = plan_new(arena, fields));
-}
-
 static Status add_partitions(Staging *staging, Stage stage, const ExpressionList *visible,
                              const Plan **plan) {
     Arena *arena = staging->arena;
@@ -188,12 +117,13 @@ Status stage_partitions(Staging *staging, const Plan **top, const ExpressionList
     Stage stage = {.kind = STAGE_PARTITIONS, .input = core->inputs.items[0], .operation = *top};
     SortKeyList order;
     TRY(find_keys(arena, core, &stage.keys, &order));
-    if (core->kind == PLAN_LIMIT) TRY(find_row_limit(arena, &core->limit, &stage.limit));
-    if (only_numbers_rows(core)) TRY(find_rank_limit(arena, *top, core, &stage.limit));
     if (core->kind == PLAN_AGGREGATE)
         TRY(ALLOCATED(staging->circuit->recomputed = name_holistic_call(arena, core)));
     if (stage.keys.count > 0 || order.count > 0) TRY(order_input(staging, &stage, order));
-    TRY(rebuild_operation(arena, &stage, core, &stage.operation));
+    TRY(ALLOCATED(stage.operation =
+                      plan_rebase(arena, *top, core,
+                                  plan_with_inputs(arena, core, PLANS(stage.input)), stage.keys)));
+    if (core->kind != PLAN_AGGREGATE) TRY(stage_localize(staging, &stage, order));
     return add_partitions(staging, stage, visible, top);
 }
 

@@ -170,3 +170,33 @@ Status reduce_to_primitives(Query *query, const Plan *aggregate, const Plan **re
     const Plan *groups = plan_aggregate(arena, input, aggregate->aggregate.keys, reduction.calls);
     return ALLOCATED(*reduced = plan_project(arena, groups, results));
 }
+
+static bool is_reduced_in_window(const Expression *call) {
+    if (call->kind != EXPRESSION_AGGREGATE) return false;
+    return name_equal(call->function->name, "avg") ||
+           (name_equal(call->function->name, "sum") && type_is_floating(call->type));
+}
+
+Status reduce_window_sums(Query *query, const Plan *window, const Plan **reduced) {
+    Arena *arena = query->arena;
+    Reduction reduction = {query, arena};
+    AssignmentList results = {0};
+    Plan fields = *window;
+    fields.window.calls.count = 0;
+    TRY(LIST_UNSHARE(arena, &fields.window.calls));
+    LIST_EACH (call, window->window.calls) {
+        Assignment result = {call->column};
+        if (!is_reduced_in_window(call->call)) {
+            TRY(LIST_APPEND(arena, &fields.window.calls, *call));
+            continue;
+        }
+        reduction.calls = (AssignmentList){0};
+        TRY(reduce_call(&reduction, &(Assignment){call->column, call->call}, &result.expression));
+        TRY(LIST_APPEND(arena, &results, result));
+        LIST_EACH (part, reduction.calls)
+            TRY(LIST_APPEND(arena, &fields.window.calls,
+                            (WindowCall){part->column, part->expression, call->frame}));
+    }
+    fields.inputs = PLANS(plan_extend(arena, window->inputs.items[0], reduction.arguments));
+    return ALLOCATED(*reduced = plan_extend(arena, plan_new(arena, fields), results));
+}

@@ -7,6 +7,9 @@
 // A primitive call has no filter, and at most one argument that varies, which is a bare column.
 Status reduce_to_primitives(Query *query, const Plan *aggregate, const Plan **reduced);
 
+// The same for a window's sums and averages, so that none depends on where the adding starts.
+Status reduce_window_sums(Query *query, const Plan *window, const Plan **reduced);
+
 // False for a call that is not primitive.
 bool primitive_kind(const Expression *call, AccumulatorKind *kind);
 

@@ -32,6 +32,8 @@ Status stage_groups(Staging *staging, const Plan **aggregate, const ExpressionLi
 // `*top` is the core, or filters and projections above it. The core is a limit, a window, a
 // pattern, or an aggregate that cannot be accumulated.
 Status stage_partitions(Staging *staging, const Plan **top, const ExpressionList *visible);
+// Gives the stage a locality if its operation has one, and adds the stage of its checkpoints.
+Status stage_localize(Staging *staging, Stage *stage, SortKeyList order);
 // Runs the whole plan again on any change. Its inputs need not be stateless.
 Status stage_recomputed(Staging *staging, const Plan **plan);
 Status stage_join(Staging *staging, const Plan **join);

@@ -34,9 +34,11 @@ static Status describe_index(Arena *arena, const Stage *stage, const Direction *
     relation->is_clustered = stage_is_clustered(stage);
     IndexDefinition index = {
         .layout = {.is_unique = relation->is_clustered, .nulls_collide = relation->is_clustered}};
-    for (uint32_t i = 0; i < stage->keys.count; i++) {
+    ColumnList keys = stage->keys;
+    TRY(LIST_EXTEND(arena, &keys, stage->sorted));
+    for (uint32_t i = 0; i < keys.count; i++) {
         Direction direction = directions ? directions[i] : (Direction){0};
-        TRY(add_index_key(arena, relation, stage_position(stage, stage->keys.items[i]), direction,
+        TRY(add_index_key(arena, relation, stage_position(stage, keys.items[i]), direction,
                           &index.layout));
     }
     if (!relation->is_clustered)

@@ -13,22 +13,17 @@ static Status find_changed_partitions(Rewriter *rewriter, const Stage *stage, co
     return plan_copy(rewriter->query, keys);
 }
 
-static const Plan *replace_source(Arena *arena, const Plan *plan, const Plan *source,
-                                  const Plan *replacement) {
-    if (plan == source) return plan_keep(arena, replacement, source->columns);
-    return plan_with_inputs(
-        arena, plan, PLANS(replace_source(arena, plan->inputs.items[0], source, replacement)));
-}
-
 static Status compute_results(Rewriter *rewriter, const Stage *stage, const Plan *keys,
                               const Plan **results) {
     Arena *arena = rewriter->arena;
     const Plan *operation = stage->operation;
-    if (stage->source.scan && (stage->keys.count > 0 || stage->limit > 0)) {
+    if (stage->source.scan && (stage->keys.count > 0 || stage->limit > 0 || stage->locality)) {
         OrderedProbe probe = {JOIN_INNER, .limit = stage->limit};
         TRY(columns_as_expressions(arena, keys->columns, &probe.equal));
         TRY(lookup_in_order(rewriter, &keys, &stage->source, &probe));
-        operation = replace_source(arena, operation, stage->source.scan, keys);
+        operation =
+            plan_rebase(arena, operation, stage->source.scan,
+                        plan_keep(arena, keys, stage->source.scan->columns), (ColumnList){0});
     }
     const Expression *one = expression_bigint(arena, 1);
     return ALLOCATED(one && (*results = plan_stored_rows(rewriter->query, stage, operation, one)));
