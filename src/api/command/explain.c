@@ -8,6 +8,7 @@
 typedef struct {
     ExplainOptions options;
     bool analyzes, shows_summary;
+    bool shows_logical, shows_memo; // Each in place of the physical plan.
 } Request;
 
 static Status read_format(Error *error, const SyntaxOption *option, ExplainFormat *format) {
@@ -30,6 +31,8 @@ static Status read_option(Error *error, const SyntaxOption *option, Request *req
         {"costs", &request->options.shows_estimates},
         {"properties", &request->options.shows_properties},
         {"summary", &request->shows_summary},
+        {"logical", &request->shows_logical},
+        {"memo", &request->shows_memo},
         {"verbose", &has_no_effect},
         {"buffers", &has_no_effect},
         {"timing", &has_no_effect},
@@ -51,6 +54,12 @@ static Status read_options(Error *error, SyntaxOptionList options, Request *requ
         TRY(read_option(error, option, request));
         if (name_equal(option->name, "analyze")) request->shows_summary = request->analyzes;
     }
+    if (request->analyzes + request->shows_logical + request->shows_memo > 1)
+        return error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                         "EXPLAIN takes only one of ANALYZE, LOGICAL and MEMO");
+    if (request->shows_memo && request->options.format != EXPLAIN_TEXT)
+        return error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                         "the memo is explained only as text");
     return STATUS_OK;
 }
 
@@ -72,9 +81,11 @@ static Status bind_subject(FreshetStatement *statement, const SyntaxStatement *s
         return error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED,
                          "EXPLAIN ANALYZE runs only SELECT, INSERT, UPDATE and DELETE");
     if (is_about_view(subject)) {
-        if (request->options.format == EXPLAIN_TEXT) return STATUS_OK;
+        if (request->options.format == EXPLAIN_TEXT && !request->shows_logical &&
+            !request->shows_memo)
+            return STATUS_OK;
         return error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED,
-                         "a materialized view is explained only as text");
+                         "a materialized view is explained only as its plans, in text");
     }
     if (subject->kind == SYNTAX_STATEMENT_CREATE_TABLE && subject->create_table.query)
         return query_bind(statement, subject->create_table.query);
@@ -109,7 +120,21 @@ static Status measure(FreshetStatement *statement, ExplainOptions *explain) {
     return block_finish_writes(statement->connection, &statement->run_arena, options.version);
 }
 
+static Status explain_stage(FreshetStatement *statement, const Request *request, Buffer *text) {
+    OptimizerSettings settings = statement->connection->optimizer;
+    Query *query = statement->compiled.environment.query;
+    PlanRoot root = statement->compiled.bound.root;
+    if (request->shows_memo) {
+        settings.memo_text = text;
+        return optimize_plan(query, &settings, &root);
+    }
+    TRY(optimize_normalize(query, &settings, &root));
+    return plan_explain(text, root.plan, &(ExplainOptions){request->options.format});
+}
+
 static Status explain_query(FreshetStatement *statement, const Request *request, Buffer *text) {
+    if (request->shows_logical || request->shows_memo)
+        return explain_stage(statement, request, text);
     ExplainOptions options = request->options;
     int64_t start = clock_monotonic_microseconds();
     TRY(query_plan(statement));
@@ -142,7 +167,8 @@ static Status explain_view(FreshetStatement *statement, Buffer *text) {
 static Status store_lines(RowStore *rows, Text text, bool splits) {
     while (text.size > 0) {
         const char *end = splits ? memchr(text.data, '\n', text.size) : NULL;
-        size_t size = end ? (size_t)(end - text.data) : text.size - (text.data[text.size - 1] == '\n');
+        size_t size =
+            end ? (size_t)(end - text.data) : text.size - (text.data[text.size - 1] == '\n');
         TRY(row_store_add_row(rows, &(Value){.string = string_of(text.data, size)}));
         size = MIN(size + 1, text.size);
         text = (Text){text.data + size, text.size - size};
