@@ -31,6 +31,17 @@ static Status read_new_value(Arena *arena, const Expression **value, void *state
     return STATUS_OK;
 }
 
+static Status read_row_column(Arena *arena, const Expression **value, void *state) {
+    const ColumnList *row = state;
+    if ((*value)->kind != EXPRESSION_COLUMN) return STATUS_OK;
+    return ALLOCATED(
+        *value = expression_column(arena, row->items[(*value)->column.id - stored_column_id(0)]));
+}
+
+const Expression *read_from_row(Arena *arena, const Expression *stored, ColumnList row) {
+    return expression_rewrite(arena, &stored, read_row_column, &row) == STATUS_OK ? stored : NULL;
+}
+
 Status new_row_generate(Binder *binder, NewRow *row) {
     for (uint32_t i = 0; i < row->values.count; i++) {
         const ColumnDefinition *column = &row->relation->columns.items[i];

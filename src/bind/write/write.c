@@ -87,18 +87,18 @@ static Status name_versions(Binder *binder, const SyntaxWrite *syntax, ModifyNod
                        syntax->new_alias, "new");
 }
 
-static Status add_absent_version(Site *site, const ModifyNode *modify, ColumnList absent) {
-    Binder *binder = site->binder;
-    if (modify->conflict && modify->conflict->updates) {
-        return bind_error(binder, 0, SQLSTATE_FEATURE_NOT_SUPPORTED,
-                          "RETURNING cannot read the old row of ON CONFLICT DO UPDATE");
-    }
+// Gives the input the version that the statement itself lacks: NULLs, or what an upsert replaces.
+static Status add_absent_version(Binder *binder, const ModifyNode *modify, ColumnList absent,
+                                 const Plan **input) {
+    if (modify->conflict && modify->conflict->updates)
+        return ALLOCATED(*input = join_conflicting_rows(binder, modify, *input, absent));
+    AssignmentList nulls = {0};
     LIST_EACH (column, absent) {
         Assignment null = {*column, expression_null(binder->arena, column->type)};
         TRY(ALLOCATED(null.expression));
-        TRY(LIST_APPEND(binder->arena, &site->pending, null));
+        TRY(LIST_APPEND(binder->arena, &nulls, null));
     }
-    return site_flush(site);
+    return ALLOCATED(*input = plan_extend(binder->arena, *input, nulls));
 }
 
 static Status plan_modify(Binder *binder, const SyntaxWrite *syntax, ModifyNode modify,
@@ -107,16 +107,16 @@ static Status plan_modify(Binder *binder, const SyntaxWrite *syntax, ModifyNode 
     ColumnList absent = {0};
     modify.is_silent = syntax->returning.count == 0;
     if (!modify.is_silent) TRY(name_versions(binder, syntax, &modify, old, &absent));
-    Site site = {
-        binder,
-        plan_new(arena, (Plan){.kind = PLAN_MODIFY, .inputs = PLANS(input), .modify = modify})};
-    TRY(ALLOCATED(site.plan));
-
     uint32_t start = binder->references.count;
     *rows = (Rows){0};
     binder->level->clause = (Clause){"RETURNING", ALLOW_SUBQUERIES};
     TRY(bind_outputs(binder, syntax->returning, &rows->outputs));
-    if (scope_has_read(binder, start, absent)) TRY(add_absent_version(&site, &modify, absent));
+    if (scope_has_read(binder, start, absent))
+        TRY(add_absent_version(binder, &modify, absent, &input));
+
+    Plan node = {.kind = PLAN_MODIFY, .inputs = PLANS(input), .modify = modify};
+    Site site = {binder, plan_new(arena, node)};
+    TRY(ALLOCATED(site.plan));
     LIST_EACH (output, rows->outputs) TRY(site_resolve(arena, &output->value, &site));
     rows->plan = site.plan;
     return STATUS_OK;

@@ -29,6 +29,9 @@ Status find_written_column(Binder *binder, const Relation *relation, const char 
 Status define_row_columns(Binder *binder, const Relation *relation, ColumnList *columns);
 Status list_stored_columns(Arena *arena, const Relation *relation, ColumnList *columns);
 
+// A stored expression, over these columns of a row of its table.
+const Expression *read_from_row(Arena *arena, const Expression *stored, ColumnList row);
+
 Status check_writable(Binder *binder, const Relation *relation);
 Status bind_insert(Binder *binder, const SyntaxWrite *syntax, ModifyNode *modify,
                    const Plan **input);
@@ -36,3 +39,6 @@ Status bind_insert(Binder *binder, const SyntaxWrite *syntax, ModifyNode *modify
 Status bind_insert_rows(Binder *binder, NameList names, const Rows *rows, ModifyNode *modify,
                         const Plan **input);
 Status bind_on_conflict(Binder *binder, const SyntaxWrite *syntax, ModifyNode *modify, Site *site);
+// Adds, in `columns`, the stored row that each proposed one collides with, or NULLs.
+const Plan *join_conflicting_rows(Binder *binder, const ModifyNode *modify, const Plan *input,
+                                  ColumnList columns);

@@ -1,5 +1,6 @@
 // Column pruning: passes down the columns that are read above, and drops what computes the others.
 #include "optimize/normalize/normalize.h"
+#include "pattern/pattern.h"
 
 typedef struct Reading {
     uint32_t cte;
@@ -225,7 +226,8 @@ static Status prune_own(Optimizer *optimizer, const Plan **plan, const Demand *d
         before = fields.window.calls.count + fields.window.measures.count;
         TRY(prune_window(optimizer->arena, &fields.window, demand));
         after = fields.window.calls.count + fields.window.measures.count;
-        *is_idle = fields.kind == PLAN_WINDOW && after == 0 &&
+        *is_idle = after == 0 &&
+                   (!fields.window.pattern || fields.window.pattern->output == OUTPUT_WINDOW) &&
                    optimizer_fires(optimizer, "remove_idle_window");
         if (*is_idle) return STATUS_OK;
         break;

@@ -1,0 +1,97 @@
+"""Compares Freshet with PostgreSQL on random statements.
+
+PostgreSQL's answers are written to an SQL logic file for each seed. The runner then checks that
+file under each variant of the settings, so other plans must give the same answers too.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench"))
+
+from queries import Generator
+
+from harness.engines import EngineError
+from harness.postgres import PostgreSQL
+
+MOST_ROWS = 3000
+
+
+def variants(seed):
+    yield []
+    yield [f"optimizer_seed={seed + 1}"]
+    yield ["segments=4", f"optimizer_seed={seed}"]
+
+
+def query_record(postgres, sql, letters, is_ordered):
+    rows = postgres.query(sql)
+    lines = ["\t".join("NULL" if value is None else value for value in row) for row in rows]
+    heading = f"query {letters}{'' if is_ordered else ' rowsort'}"
+    return ["\n".join([heading, sql, "----", *lines])] if len(rows) <= MOST_ROWS else []
+
+
+def record_answers(postgres, seed, count):
+    generator, records = Generator(seed), []
+    postgres.run("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    for sql, addition in generator.schema():
+        postgres.run(sql)
+        records.append(f"statement ok\n{sql} {addition}")
+    for _ in range(count):
+        try:
+            if generator.chance(0.08):
+                table, sql = generator.write()
+                postgres.run(sql)
+                records.append(f"statement ok\n{sql}")
+                records += query_record(postgres, f"SELECT * FROM {table}", "IIITR", False)
+            else:
+                records += query_record(postgres, *generator.read())
+        except EngineError:
+            continue  # PostgreSQL has limits of its own, such as on FULL JOIN conditions.
+    if len(records) < count * 0.8:
+        sys.exit(f"PostgreSQL answered only {len(records)} of {count} statements of seed {seed}")
+    return "\n\n".join(records) + "\n"
+
+
+def check(runner, path, settings):
+    options = [f"--set={setting}" for setting in ["validate_plans=on", *settings]]
+    command = [str(runner), *options, str(path)]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
+    if result.returncode != 0:
+        print(" ".join(command), f"exited with {result.returncode}", result.stdout, sep="\n")
+    return result.returncode == 0
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=Path("build"))
+    parser.add_argument("--first-seed", type=int, default=1)
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--statements", type=int, default=300, help="for each seed")
+    arguments = parser.parse_args()
+
+    directory = Path(tempfile.mkdtemp(prefix="oracle-", dir=arguments.build))
+    postgres = PostgreSQL(
+        jit="off", statement_timeout="5s", fsync="off", client_min_messages="error"
+    )
+    outcomes = []
+    try:
+        for seed in range(arguments.first_seed, arguments.first_seed + arguments.seeds):
+            path = directory / f"seed-{seed}.slt"
+            path.write_text(record_answers(postgres, seed, arguments.statements))
+            passes = [check(arguments.build / "slt", path, each) for each in variants(seed)]
+            if all(passes):
+                path.unlink()
+            outcomes += passes
+    finally:
+        postgres.close()
+    if all(outcomes):
+        directory.rmdir()
+    print(f"{sum(outcomes)} passed, {outcomes.count(False)} failed")
+    return 0 if all(outcomes) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
