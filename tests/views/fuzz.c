@@ -15,6 +15,7 @@ static uint64_t first_seed = 1, seed_count = 150;
 typedef struct {
     Fixture *fixture;
     uint64_t seed;
+    const Workload *workload;
     FreshetDatabase *database;
     FreshetConnection *connection;
     Generator generator;
@@ -41,7 +42,7 @@ static const char *take_sql(Round *round) {
 }
 
 static void write_once(Round *round) {
-    generate_write(&round->generator);
+    round->workload->write(&round->generator);
     run(round, take_sql(round));
 }
 
@@ -103,7 +104,7 @@ static void create_view(Round *round, uint32_t view, const char *verb) {
     uint32_t view_count = generator->view_count;
     bool is_online = generator_pick(generator, 4) == 0;
     generator->view_count = view;
-    generate_query(generator, generator_pick(generator, 3));
+    round->workload->query(generator, generator_pick(generator, 3));
     generator->view_count = MAX(view_count, view + 1);
     round->queries[view] = take_sql(round);
     round->is_deferred[view] = generator_pick(generator, 6) == 0;
@@ -136,7 +137,7 @@ static void note_fault(void *state, const FreshetError *notice) {
 
 static void run_round(Round *round) {
     Generator *generator = &round->generator;
-    run(round, fuzz_schema);
+    run(round, round->workload->schema);
     for (uint32_t i = generator_pick(generator, 2 * FIRST_WRITES); i > 0; i--) write_once(round);
     for (uint32_t view = 0; view < VIEW_COUNT; view++) create_view(round, view, "CREATE");
     for (uint32_t step = 0; step < STEP_COUNT; step++) {
@@ -157,7 +158,8 @@ static void run_round(Round *round) {
 static void views_equal_their_queries(void **state) {
     Fixture *fixture = *state;
     for (uint64_t seed = first_seed; seed < first_seed + seed_count; seed++) {
-        Round round = {fixture, seed, .sql = {&fixture->context}, .script = {&fixture->context}};
+        Round round = {fixture, seed, seed % 4 ? &relational_workload : &sequence_workload,
+                       .sql = {&fixture->context}, .script = {&fixture->context}};
         round.generator = (Generator){{seed}, &round.sql};
         assert_int_equal(freshet_open(NULL, NULL, &round.database, NULL), FRESHET_OK);
         assert_int_equal(freshet_connect(round.database, &round.connection), FRESHET_OK);

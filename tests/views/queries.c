@@ -1,22 +1,18 @@
 #include "views/queries.h"
 
-const char fuzz_schema[] = "CREATE TABLE t0 (a int PRIMARY KEY, b int, c int);"
-                           "CREATE TABLE t1 (a int, b int, c int);"
-                           "CREATE TABLE t2 (a int, b int NOT NULL, c int);"
-                           "CREATE INDEX ON t2 (b, c DESC);"
-                           "CREATE TABLE t3 (a int, b int, c int) PARTITION BY RANGE (a);"
-                           "CREATE TABLE t3_low PARTITION OF t3 FOR VALUES FROM (0) TO (3);"
-                           "CREATE TABLE t3_rest PARTITION OF t3 DEFAULT;";
+static const char schema[] = "CREATE TABLE t0 (a int PRIMARY KEY, b int, c int);"
+                             "CREATE TABLE t1 (a int, b int, c int);"
+                             "CREATE TABLE t2 (a int, b int NOT NULL, c int);"
+                             "CREATE INDEX ON t2 (b, c DESC);"
+                             "CREATE TABLE t3 (a int, b int, c int) PARTITION BY RANGE (a);"
+                             "CREATE TABLE t3_low PARTITION OF t3 FOR VALUES FROM (0) TO (3);"
+                             "CREATE TABLE t3_rest PARTITION OF t3 DEFAULT;";
 
 enum { TABLE_COUNT = 4, VALUE_COUNT = 5 };
 
 uint32_t generator_pick(Generator *generator, uint32_t count) {
     return (uint32_t)random_below(&generator->random, count);
 }
-
-#define ONE_OF(generator, ...)                      \
-    ((const char *[]){__VA_ARGS__})[generator_pick( \
-        generator, sizeof((const char *[]){__VA_ARGS__}) / sizeof(char *))]
 
 // What the marks in a template stand for:
 //   @L @R  a column of the left or right relation     @l @r  those relations, with their aliases
@@ -30,7 +26,7 @@ typedef struct {
     uint32_t left, right, depth;
 } Frame;
 
-static void expand(Generator *generator, const Frame *frame, const char *template);
+static void generate_query(Generator *generator, uint32_t depth);
 
 static void add_relation(Generator *generator, uint32_t alias, uint32_t depth) {
     if (depth > 0 && generator_pick(generator, 3) > 0) {
@@ -156,7 +152,7 @@ static const char *const query_templates[] = {
     "@r ON w.b = @R) SELECT * FROM walk",
 };
 
-void generate_query(Generator *generator, uint32_t depth) {
+static void generate_query(Generator *generator, uint32_t depth) {
     Frame frame = {generator->alias_count, generator->alias_count + 1, depth};
     generator->alias_count += 2;
     // Joins are where deltas go wrong, so the first few templates count twice.
@@ -186,7 +182,7 @@ static void generate_insert(Generator *generator, uint32_t table) {
     if (table == 0) buffer_print(generator->sql, " ON CONFLICT DO NOTHING");
 }
 
-void generate_write(Generator *generator) {
+static void generate_write(Generator *generator) {
     uint32_t table = generator_pick(generator, TABLE_COUNT), kind = generator_pick(generator, 20);
     Frame frame = {0, 1};
     if (kind < 10) {
@@ -210,3 +206,5 @@ void generate_write(Generator *generator) {
         buffer_format(generator->sql, "TRUNCATE t%u", table);
     }
 }
+
+const Workload relational_workload = {schema, generate_query, generate_write};

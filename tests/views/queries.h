@@ -12,8 +12,14 @@ typedef struct {
     uint32_t alias_count;
 } Generator;
 
-extern const char fuzz_schema[];
-
 uint32_t generator_pick(Generator *generator, uint32_t count);
-void generate_query(Generator *generator, uint32_t depth);
-void generate_write(Generator *generator);
+#define ONE_OF(generator, ...)                      \
+    ((const char *[]){__VA_ARGS__})[generator_pick( \
+        generator, sizeof((const char *[]){__VA_ARGS__}) / sizeof(char *))]
+
+typedef struct {
+    const char *schema;
+    void (*query)(Generator *generator, uint32_t depth);
+    void (*write)(Generator *generator);
+} Workload;
+extern const Workload relational_workload, sequence_workload;
