@@ -271,7 +271,7 @@ static Status decide_moment(Context *context, const Profile *profile, ProfileUse
 // A column that is mostly numbers or dates is probably meant to be all such.
 static Status explain_text(Context *context, const Profile *profile, const char *column) {
     const Witness *cell = &profile->first_text;
-    if (profile->typed_count == 0 || profile->typed_count < profile->text_count ||
+    if (profile->typed_count == 0 || profile->typed_count <= profile->text_count ||
         profile->traits & TRAIT_CODE)
         return STATUS_OK;
     if (!cell->input) {
