@@ -117,6 +117,25 @@ static Status apply_filters(Optimizer *optimizer, ColumnSource source, Expressio
     return STATUS_OK;
 }
 
+// A sum or a count seldom exceeds what a group of twice the average size can come to.
+static Status trace_total(Optimizer *optimizer, const Plan *plan, const Expression *call,
+                          ColumnEstimate *result) {
+    bool counts = expression_is_call_of(call, "count");
+    if (!counts && !expression_is_call_of(call, "sum")) return STATUS_OK;
+    double rows, groups;
+    ColumnEstimate term = {.high = 1};
+    TRY(estimate_rows(optimizer, plan_input(plan), &rows));
+    TRY(estimate_rows(optimizer, plan, &groups));
+    if (!counts)
+        TRY(estimate_expression(optimizer, (ColumnSource){.plans = plan->inputs},
+                                call->children.items[0], &term));
+    if (term.low < 0 || term.low >= term.high) return STATUS_OK;
+    result->low = term.low;
+    result->high = (counts ? 2 : term.low + term.high) * rows / groups;
+    if (counts) result->distinct = result->domain = MIN(result->distinct, 2 * result->high);
+    return STATUS_OK;
+}
+
 static Status trace_assigned(Optimizer *optimizer, const Plan *plan, AssignmentList assignments,
                              ColumnId id, ColumnEstimate *result) {
     LIST_EACH (assignment, assignments) {
@@ -124,7 +143,7 @@ static Status trace_assigned(Optimizer *optimizer, const Plan *plan, AssignmentL
         const Expression *value = assignment->expression;
         if (value->kind == EXPRESSION_AGGREGATE) {
             if (!value->function->aggregate->ignores_duplicates || value->children.count == 0)
-                break;
+                return trace_total(optimizer, plan, value, result);
             value = value->children.items[0];
         }
         return estimate_expression(optimizer, (ColumnSource){.plans = plan->inputs}, value, result);

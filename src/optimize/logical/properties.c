@@ -280,3 +280,9 @@ Status plan_derive_properties(Arena *arena, const Plan *plan) {
     ((Plan *)plan)->properties = result;
     return STATUS_OK;
 }
+
+const Plan *plan_find_grouping(const Plan *plan, ColumnId key) {
+    while (plan->kind == PLAN_FILTER || plan->kind == PLAN_PROJECT) plan = plan_input(plan);
+    return plan->kind == PLAN_AGGREGATE && column_list_find(plan->aggregate.keys, key) >= 0 ? plan
+                                                                                            : NULL;
+}

@@ -79,3 +79,5 @@ Status scan_translate(Arena *arena, const ScanNode *scan, const Expression **exp
 
 // Whether a limit is known to read only so many rows, those that it skips included.
 bool limit_reads_at_most(const LimitNode *limit, uint64_t *count);
+// The aggregate below only filters and projections that has this column as a key, or NULL.
+const Plan *plan_find_grouping(const Plan *plan, ColumnId key);

@@ -199,6 +199,18 @@ static Status fold_strict_call(Arena *arena, const Expression **expression) {
     return STATUS_OK;
 }
 
+// An integer that is widened and narrowed again is itself.
+static Status fold_cast(const Expression **expression) {
+    const Expression *inner = (*expression)->children.items[0];
+    if (inner->kind != EXPRESSION_CAST || !type_is_integer((*expression)->type)) return STATUS_OK;
+    const Expression *operand = inner->children.items[0];
+    if (type_equal(operand->type, (*expression)->type) &&
+        (type_is_integer(inner->type) || inner->type.kind == TYPE_NUMERIC) &&
+        cast_is_infallible(operand->type, inner->type, inner->cast))
+        *expression = operand;
+    return STATUS_OK;
+}
+
 static Status fold_node(Arena *arena, const Expression **expression, void *optimizer) {
     const Expression *node = *expression;
     if (!is_computable(node)) return STATUS_OK;
@@ -208,6 +220,7 @@ static Status fold_node(Arena *arena, const Expression **expression, void *optim
     case EXPRESSION_OR: return fold_logic(arena, expression);
     case EXPRESSION_NOT: return fold_not(arena, expression);
     case EXPRESSION_COMPARE: return fold_comparison(arena, expression);
+    case EXPRESSION_CAST: return fold_cast(expression);
     case EXPRESSION_CASE: return fold_case(arena, expression);
     case EXPRESSION_COALESCE: return fold_coalesce(arena, expression);
     case EXPRESSION_CALL: return fold_strict_call(arena, expression);

@@ -68,6 +68,25 @@ static double rereading_cost(const Join *join, uint32_t streamed) {
     return ASSUMED_ROUNDS * (1000 + join->volumes[streamed].rows);
 }
 
+// What a key filter saves in a plain scan, the join's own cost allows for.
+static Status find_thinning(const Join *join, Candidate *candidate) {
+    const JoinNode *node = &candidate->node.join;
+    const Plan *streamed = candidate->node.inputs.items[node->holds_left];
+    const Plan *held = candidate->node.inputs.items[!node->holds_left];
+    LIST_EACH (key, node->keys) {
+        ColumnId own = (node->holds_left ? key->right : key->left).id;
+        ColumnEstimate values, partners;
+        if (!plan_find_grouping(streamed, own)) continue;
+        TRY(estimate_column(join->memo->optimizer, streamed, own, &values));
+        TRY(estimate_column(join->memo->optimizer, held,
+                            (node->holds_left ? key->left : key->right).id, &partners));
+        double share = partners.distinct / MAX(values.domain, partners.domain);
+        if (share < (candidate->thinning.column ? candidate->thinning.share : 0.5))
+            candidate->thinning = (Thinning){own, share};
+    }
+    return STATUS_OK;
+}
+
 static Status add_holding(Join *join, const Plan *node, PlanKind kind, bool holds_left) {
     Optimizer *optimizer = join->memo->optimizer;
     JoinKind join_kind = node->join.kind;
@@ -78,9 +97,9 @@ static Status add_holding(Join *join, const Plan *node, PlanKind kind, bool hold
     candidate.node.kind = kind;
     candidate.node.join.holds_left = holds_left;
     if (kind == PLAN_HASH_JOIN) {
-        candidate.cost =
-            cost_hash_join(held, streamed, join->group->volume,
-                           drops_streamed && optimizer_has(optimizer, FEATURE_KEY_FILTERS));
+        bool filters_keys = drops_streamed && optimizer_has(optimizer, FEATURE_KEY_FILTERS);
+        candidate.cost = cost_hash_join(held, streamed, join->group->volume, filters_keys);
+        if (filters_keys) TRY(find_thinning(join, &candidate));
         if (drops_streamed)
             TRY(partitions_find_selector(optimizer, &candidate.node, &candidate.selector));
     } else {

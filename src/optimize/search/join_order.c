@@ -31,6 +31,7 @@ struct Subset {
     Split splits[MOST_KEPT_SPLITS]; // Cheapest first.
     uint32_t split_count;
     LIST(Lookup) lookups;
+    bool is_grouping; // It is one leaf, whose cost a key filter on its groups would cut.
     Group *group;
 };
 
@@ -116,6 +117,19 @@ static Status find_lookups(Ordering *ordering, const JoinLeaf *leaf, Subset *sub
     return STATUS_OK;
 }
 
+static Status find_grouping(Ordering *ordering, const JoinLeaf *leaf, Subset *subset) {
+    LIST_EACH (column, leaf->plan->columns) {
+        const Plan *aggregate = plan_find_grouping(leaf->plan, column->id);
+        if (!aggregate || !partners_of(ordering->graph, leaf, column->id)) continue;
+        Volume keys = {.width = type_width(column->type)};
+        TRY(estimate_rows(ordering->memo->optimizer, plan_input(aggregate), &keys.rows));
+        subset->cost = cost_total(cost_hash_aggregate(keys, subset->volume, 1));
+        subset->is_grouping = true;
+        break;
+    }
+    return STATUS_OK;
+}
+
 static Status add_leaves(Ordering *ordering) {
     for (uint32_t i = 0; i < ordering->graph->leaves.count; i++) {
         const JoinLeaf *leaf = &ordering->graph->leaves.items[i];
@@ -123,7 +137,8 @@ static Status add_leaves(Ordering *ordering) {
         TRY(add_subset(ordering, (Subset){leaf_bit(i), leaf->neighbors}, &subset));
         TRY(memo_group(ordering->memo, leaf->plan, &subset->group));
         subset->volume = subset->group->volume;
-        if (leaf->plan->kind == PLAN_SCAN) TRY(find_lookups(ordering, leaf, subset));
+        TRY(leaf->plan->kind == PLAN_SCAN ? find_lookups(ordering, leaf, subset)
+                                          : find_grouping(ordering, leaf, subset));
     }
     return STATUS_OK;
 }
@@ -145,6 +160,9 @@ static double split_cost(const Subset *left, const Subset *right, JoinKind kind,
     double cost = left->cost + right->cost +
                   cost_total(has_key ? cost_hash_join(held, streamed, result, filters_keys)
                                      : cost_nested_loop(held, streamed, result));
+    const Subset *thinned = holds_left ? right : left;
+    if (thinned->is_grouping && has_key && filters_keys)
+        cost -= thinned->cost * (1 - MIN(held.rows, result.rows) / MAX(streamed.rows, 1));
     cost = cost_by_lookup(left, right, cost);
     return kind == JOIN_INNER ? cost_by_lookup(right, left, cost) : cost;
 }
@@ -196,7 +214,8 @@ static Status join_subsets(Ordering *ordering, Subset *left, Subset *right, Subs
     LeafSet leaves = left->leaves | right->leaves;
     *joined = *find_slot(ordering, leaves);
     if (*joined && (*joined)->split_count == ordering->kept_splits &&
-        left->lookups.count + right->lookups.count == 0 &&
+        left->lookups.count + right->lookups.count == 0 && !left->is_grouping &&
+        !right->is_grouping &&
         left->cost + right->cost >= (*joined)->splits[ordering->kept_splits - 1].cost)
         return STATUS_OK;
     JoinStep step = join_graph_step(ordering->graph, left->leaves, right->leaves);

@@ -34,14 +34,23 @@ Status memo_add_plan(Memo *memo, Group *group, const Plan *logical) {
     return memo_implement(memo, group, logical);
 }
 
+static Status add_own_plans(Memo *memo, Group *group) {
+    group->has_only_reducer = false;
+    TRY(memo_add_plan(memo, group, group->logical));
+    return explore(memo, group);
+}
+
 Status memo_expand(Memo *memo, Group *group) {
     if (group->is_expanded) return STATUS_OK;
     group->is_expanded = true;
-    bool is_settled = false;
-    if (group->logical->kind == PLAN_AGGREGATE) TRY(implement_reducer(memo, group, &is_settled));
-    if (is_settled) return STATUS_OK;
-    TRY(memo_add_plan(memo, group, group->logical));
-    return explore(memo, group);
+    if (group->logical->kind == PLAN_AGGREGATE)
+        TRY(implement_reducer(memo, group, &group->has_only_reducer));
+    return group->has_only_reducer ? STATUS_OK : add_own_plans(memo, group);
+}
+
+Status memo_expand_fully(Memo *memo, Group *group) {
+    TRY(memo_expand(memo, group));
+    return group->has_only_reducer ? add_own_plans(memo, group) : STATUS_OK;
 }
 
 double memo_noise(const Memo *memo, uint64_t identity) {

@@ -1,12 +1,19 @@
 // optimize/search/memo.h: groups of equivalent plans, and the cheapest for each requirement.
 // - A group stands for one logical plan, whose properties are the group's. A candidate is one
 //   physical node that yields the group's rows. Its inputs are logical plans, and so name groups.
-// - A group gets its candidates when it is first searched, and never again.
+// - A group gets its candidates only when it is searched.
 // - Sorts, motions, spools and partition selectors are no candidates: the search adds them.
 #pragma once
 
 #include "optimize/estimate/estimate.h"
 #include "optimize/search/cost.h"
+
+// A hash join's keys will drop all but a share of the rows at the scans that yield this column.
+// That changes what the plans below the join cost, and not what they must deliver.
+typedef struct {
+    ColumnId column; // Zero for none.
+    double share;
+} Thinning;
 
 typedef struct {
     Plan node;         // Its `columns` are not set.
@@ -14,11 +21,13 @@ typedef struct {
     SortKeyList order; // Of an index scan.
     // Of a hash join that can choose the partitions of a scan on its streamed side.
     const SelectorNode *selector;
+    Thinning thinning; // Of a hash join whose keys spare an aggregate below it most of its work.
 } Candidate;
 
 typedef struct {
     PhysicalProperties properties;
     double share; // Of the group's rows that will be read: less than one under a limit.
+    Thinning thinning;
 } Required;
 
 typedef struct Winner {
@@ -36,6 +45,7 @@ typedef struct Group {
     const Plan *logical;
     Volume volume;
     bool is_expanded;
+    bool has_only_reducer; // It seemed so good that the other candidates were put off.
     LIST(const Candidate *) candidates;
     Winner *winners;
 } Group;
@@ -54,6 +64,7 @@ Status memo_group(Memo *memo, const Plan *logical, Group **group);
 // For a plan whose size is known, and which the caller gives its candidates with memo_implement.
 Status memo_new_group(Memo *memo, const Plan *logical, Volume volume, Group **group);
 Status memo_expand(Memo *memo, Group *group);
+Status memo_expand_fully(Memo *memo, Group *group);
 // Adds the candidates for another logical plan that has the group's rows and at least its columns.
 Status memo_add_plan(Memo *memo, Group *group, const Plan *logical);
 // Copies the candidate. It costs DISABLED_COST more if a setting turned its method off.

@@ -43,6 +43,33 @@ static Status derive(const Request *request, PhysicalProperties *delivered, bool
     return STATUS_OK;
 }
 
+static bool passes_key_filters(PlanKind kind) {
+    return kind == PLAN_FILTER || kind == PLAN_PROJECT || kind == PLAN_HASH_AGGREGATE ||
+           kind == PLAN_STREAM_AGGREGATE || kind == PLAN_HASH_JOIN || kind == PLAN_INDEX_JOIN ||
+           kind == PLAN_NESTED_LOOP;
+}
+
+static Thinning thinning_of_input(const Request *request, uint32_t input) {
+    const Candidate *candidate = request->candidate;
+    Thinning thinning = request->required->thinning;
+    if (candidate->thinning.column &&
+        (!thinning.column || candidate->thinning.share < thinning.share))
+        thinning = candidate->thinning;
+    bool reaches = thinning.column && passes_key_filters(candidate->node.kind) &&
+                   column_set_contains(candidate->node.inputs.items[input]->properties->output,
+                                       thinning.column);
+    return reaches ? thinning : (Thinning){0};
+}
+
+// A scan still tests each row's key.
+static double thinned_cost_share(const Request *request) {
+    const Thinning *thinning = &request->required->thinning;
+    PlanKind kind = request->candidate->node.kind;
+    if (!thinning->column) return 1;
+    if (kind == PLAN_SCAN) return MAX(thinning->share, 0.4);
+    return passes_key_filters(kind) ? thinning->share : 1;
+}
+
 static Status try_request(const Request *request, Winner *best) {
     Memo *memo = request->memo;
     const Candidate *candidate = request->candidate;
@@ -50,12 +77,13 @@ static Status try_request(const Request *request, Winner *best) {
     uint32_t count = candidate->node.inputs.count;
     bool is_reversed = operator->plans_right_first && operator->plans_right_first(request);
     double share = best->required.share * (best->required.properties.selected ? selected_share : 1);
-    double least_own = cost_on_one_segment(memo, candidate->cost, share, true), below = 0;
+    double thinned = thinned_cost_share(request);
+    double least_own = thinned * cost_on_one_segment(memo, candidate->cost, share, true), below = 0;
     memset((void *)request->inputs, 0, count * sizeof *request->inputs);
     for (uint32_t step = 0; step < count; step++) {
         if (best->node && least_own + below >= best->cost) return STATUS_OK;
         uint32_t input = is_reversed ? count - 1 - step : step;
-        Required wanted = {.share = 1};
+        Required wanted = {.share = 1, .thinning = thinning_of_input(request, input)};
         wanted.properties.rewindability =
             MIN(best->required.properties.rewindability, REWIND_RESCANNABLE);
         TRY(operator->require(request, input, &wanted));
@@ -70,7 +98,7 @@ static Status try_request(const Request *request, Winner *best) {
     if (!is_valid) return STATUS_OK;
     double own = cost_on_one_segment(memo, candidate->cost, share,
                                      distribution_is_spread(delivered.distribution));
-    return offer(memo, best, &candidate->node, request->inputs, delivered, below + own);
+    return offer(memo, best, &candidate->node, request->inputs, delivered, below + thinned * own);
 }
 
 static Status try_candidate(Memo *memo, const Candidate *candidate, Winner *best) {
@@ -164,6 +192,7 @@ static Status enforce_distribution(Memo *memo, Winner *best) {
     Required weaker = best->required;
     const Winner *input;
     weaker.properties.distribution = (Distribution){0};
+    weaker.thinning = (Thinning){0};
     TRY(memo_search(memo, best->group, &weaker, &input));
     if (!input->node) return STATUS_OK;
     Plan node = {.kind = PLAN_MOTION, .motion = motion_for(&best->required.properties)};
@@ -181,7 +210,8 @@ static Status enforce_distribution(Memo *memo, Winner *best) {
 static Status find_winner(Memo *memo, Winner *best) {
     const PhysicalProperties *required = &best->required.properties;
     if (required->selector) return enforce_selector(memo, best);
-    TRY(memo_expand(memo, best->group));
+    TRY(best->required.thinning.column ? memo_expand_fully(memo, best->group)
+                                       : memo_expand(memo, best->group));
     if (required->order.count > 0) TRY(enforce_order(memo, best));
     LIST_EACH (candidate, best->group->candidates) TRY(try_candidate(memo, *candidate, best));
     if (required->distribution.kind != DISTRIBUTION_ANY) TRY(enforce_distribution(memo, best));
@@ -192,7 +222,10 @@ static Status find_winner(Memo *memo, Winner *best) {
 
 Status memo_search(Memo *memo, Group *group, const Required *required, const Winner **winner) {
     for (*winner = group->winners; *winner; *winner = (*winner)->next) {
+        const Thinning *thinning = &(*winner)->required.thinning;
         if ((*winner)->required.share == required->share &&
+            thinning->column == required->thinning.column &&
+            thinning->share == required->thinning.share &&
             properties_equal(&(*winner)->required.properties, &required->properties))
             return STATUS_OK;
     }
