@@ -6,6 +6,10 @@ Lifetime *object_life(const StoredObject *object) {
     return object->index ? &object->index->life : &object->table->life;
 }
 
+Tree *object_tree(const StoredObject *object) {
+    return object->index ? &object->index->tree : &object->table->tail;
+}
+
 Status storage_add_object(Storage *storage, Context *context, StoredObject object) {
     pthread_mutex_lock(&storage->objects_lock);
     Status status = window_append(&storage->objects, context, &object, sizeof object);

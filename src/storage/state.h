@@ -74,6 +74,7 @@ static inline StoredObject *storage_object(const Storage *storage, size_t number
     return (StoredObject *)storage->objects.data + number;
 }
 Lifetime *object_life(const StoredObject *object);
+Tree *object_tree(const StoredObject *object);
 
 // objects.c
 Status storage_add_object(Storage *storage, Context *context, StoredObject object);

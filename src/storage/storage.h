@@ -71,11 +71,14 @@ Version storage_visible_version(const Storage *storage); // Of the latest commit
 Status storage_wait_for_commit(Storage *storage, Context *context, Version after,
                                int64_t timeout_microseconds);
 
-// The next three need the turn.
+// The rest need the turn.
 // Makes the commit write a checkpoint, which empties the log.
 void transaction_request_checkpoint(Transaction *transaction);
 // Verifies every checksum, and each index against its table. Fails with XX001 or XX002.
 Status transaction_check_storage(Transaction *transaction);
+// Commits, reclaims all that no reader needs, and gives the free space back to the file system.
+// It ends the transaction even on failure.
+Status transaction_vacuum(Transaction *transaction);
 // Commits, and copies the database as of then into a directory that is new or empty. Others may
 // write while it copies. It ends the transaction even on failure.
 Status transaction_back_up(Transaction *transaction, const FileSystem *files, const char *path);

@@ -66,10 +66,6 @@ void storage_tidy(Transaction *transaction, bool visits_all) {
     transaction->scratch.context = transaction->context;
 }
 
-static Tree *object_tree(const StoredObject *object) {
-    return object->index ? &object->index->tree : &object->table->tail;
-}
-
 static Status save_tree(Context *context, uint32_t worker, size_t number, void *storage) {
     const StoredObject *object = storage_object(storage, number);
     Tree *tree = object_tree(object);

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/random.h"
 #include "base/text.h"
@@ -43,6 +44,7 @@ struct SimulatedDisk {
     size_t name_count;
     Fault fault;
     uint64_t countdown, sync_count, written_size;
+    uint32_t sync_microseconds;
     bool has_struck;
 };
 
@@ -281,7 +283,10 @@ static Status simulated_sync(File *file, Context *context) {
     bool fails = strikes(disk);
     if (!is_dead(disk)) settle_writes(disk, inode_of(file), fails ? 0.5 : 1);
     disk->sync_count++;
-    return fails ? fail(disk, context, SQLSTATE_IO_ERROR, file->path) : leave(disk, STATUS_OK);
+    if (fails) return fail(disk, context, SQLSTATE_IO_ERROR, file->path);
+    leave(disk, STATUS_OK);
+    if (disk->sync_microseconds > 0) usleep(disk->sync_microseconds);
+    return STATUS_OK;
 }
 
 static Status simulated_lock(File *file, Context *context) {
@@ -340,6 +345,10 @@ void simulated_disk_plan(SimulatedDisk *disk, Fault fault, uint64_t count) {
     disk->countdown = count;
     disk->has_struck = false;
     leave(disk, STATUS_OK);
+}
+
+void simulated_disk_slow_syncs(SimulatedDisk *disk, uint32_t microseconds) {
+    disk->sync_microseconds = microseconds;
 }
 
 bool simulated_disk_has_struck(SimulatedDisk *disk) { return disk->has_struck; }

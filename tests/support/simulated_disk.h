@@ -25,6 +25,7 @@ bool simulated_disk_has_struck(SimulatedDisk *disk);
 // Cuts the power, and repairs the disk. No file is open.
 void simulated_disk_reboot(SimulatedDisk *disk);
 
+void simulated_disk_slow_syncs(SimulatedDisk *disk, uint32_t microseconds);
 uint64_t simulated_disk_sync_count(SimulatedDisk *disk);
 uint64_t simulated_disk_written_size(SimulatedDisk *disk); // Of all writes so far.
 // A file's bytes, which may be changed to damage it. They last until it is next written.

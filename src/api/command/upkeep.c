@@ -8,7 +8,8 @@ static Status run_refresh(FreshetStatement *statement) {
     const Relation *view;
     TRY(task_find_materialized_view(definer.task, upkeep->tables.items[0], &view));
     if (upkeep->has_no_data)
-        return error_set(definer.error, SQLSTATE_FEATURE_NOT_SUPPORTED, "a materialized view cannot be emptied");
+        return error_set(definer.error, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                         "a materialized view cannot be emptied");
     ViewWork work = task_view_work(definer.task);
     TRY(view_refresh(&work, view));
     return definer_settle(&definer);
@@ -26,7 +27,9 @@ static Status run_analyze(FreshetStatement *statement) {
 
 static Status run_vacuum(FreshetStatement *statement) {
     TRY(refuse_in_transaction(statement->connection, "VACUUM"));
-    return run_analyze(statement);
+    TRY(run_analyze(statement));
+    TRY(block_take_turn(statement->connection));
+    return transaction_vacuum(statement->connection->transaction);
 }
 
 static Status run_checkpoint(FreshetStatement *statement) {
@@ -39,7 +42,8 @@ static Status run_backup(FreshetStatement *statement) {
     FreshetConnection *connection = statement->connection;
     TRY(refuse_in_transaction(connection, "BACKUP"));
     TRY(block_take_turn(connection));
-    return transaction_back_up(connection->transaction, connection->context.files, statement->syntax->name);
+    return transaction_back_up(connection->transaction, connection->context.files,
+                               statement->syntax->name);
 }
 
 const Command refresh_command = {"REFRESH MATERIALIZED VIEW", ACCESS_WRITE, .run = run_refresh};
@@ -72,8 +76,10 @@ static Status check_database(Task task) {
     }
     if (fault_count == 0) return block_leave(connection);
     Error last = connection->error;
-    if (fault_count == 1) return error_set(&connection->error, SQLSTATE_DATA_CORRUPTED, "%s", last.message);
-    return error_set(&connection->error, SQLSTATE_DATA_CORRUPTED, "the check found %u faults, the last being: %s", fault_count, last.message);
+    if (fault_count == 1)
+        return error_set(&connection->error, SQLSTATE_DATA_CORRUPTED, "%s", last.message);
+    return error_set(&connection->error, SQLSTATE_DATA_CORRUPTED,
+                     "the check found %u faults, the last being: %s", fault_count, last.message);
 }
 
 FreshetResult freshet_check(FreshetConnection *connection) {

@@ -67,6 +67,9 @@ void checkpoint_try(Storage *storage, const Context *context) {
     Context quiet = *context;
     quiet.error = &ignored;
     quiet.interrupt = NULL;
-    if (checkpoint_write(storage, &quiet, storage->latest) == STATUS_OK) return;
-    storage->disk->retry_size = storage->disk->log.size + SHORTEST_LOG;
+    if (checkpoint_write(storage, &quiet, storage->latest) == STATUS_OK) {
+        (void)disk_shrink(storage, &quiet, TOLERATED_WASTE_PERCENT);
+    } else {
+        storage->disk->retry_size = storage->disk->log.size + SHORTEST_LOG;
+    }
 }

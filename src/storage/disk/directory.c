@@ -107,10 +107,7 @@ static Status recover(Storage *storage, Context *context) {
     Disk *disk = storage->disk;
     TRY(manifest_load(storage, context));
     // The process that renamed the manifest may have died before that was durable.
-    uint64_t log_size;
-    TRY(storage->files->size(disk->log.file, context, &log_size));
-    if (log_size > 0)
-        TRY(storage->files->sync_directory(storage->files, context, disk->paths.directory));
+    TRY(storage->files->sync_directory(storage->files, context, disk->paths.directory));
     Transaction *transaction;
     TRY(transaction_create(storage, context, &transaction));
     storage->is_replaying = true;
@@ -162,6 +159,7 @@ Status disk_shut_down(Storage *storage, Context *context) {
         transaction_destroy(transaction);
         // The log holds everything, so the checkpoint is only a convenience.
         if (status != STATUS_OK) return log_sync(log, context, storage->latest);
+        (void)disk_shrink(storage, context, TOLERATED_WASTE_PERCENT);
     }
     return log->file_size > 0 ? storage->files->truncate(log->file, context, 0) : STATUS_OK;
 }

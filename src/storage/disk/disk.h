@@ -5,6 +5,8 @@
 #include "storage/state.h"
 
 enum { FORMAT_VERSION = 1 };
+// Rewriting everything doubles the file for a while, so only much more than that counts as waste.
+enum { TOLERATED_WASTE_PERCENT = 300 };
 
 typedef struct {
     const char *directory, *manifest, *new_manifest, *data, *log;
@@ -34,6 +36,11 @@ Status checkpoint_write(Storage *storage, Context *context, Version commit);
 void checkpoint_try(Storage *storage, const Context *context);
 bool checkpoint_is_due(const Storage *storage);
 uint64_t checkpoint_log_seed(const Disk *disk);
+
+// shrink.c
+// Comes after a checkpoint. If the data file is so many percent longer than what it holds, moves
+// that to its front, and cuts it short with another checkpoint.
+Status disk_shrink(Storage *storage, Context *context, uint32_t waste_percent);
 
 // manifest.c
 void manifest_encode(Buffer *buffer, const Storage *storage, Version commit);

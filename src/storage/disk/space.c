@@ -361,6 +361,19 @@ bool space_has_released(Space *space) {
     return released != 0;
 }
 
+Status space_measure(Space *space, Context *context, uint64_t *used_size, uint64_t *file_size) {
+    TRY(finish_surveys(space, context));
+    uint64_t used = 0;
+    pthread_mutex_lock(&space->lock);
+    for (uint64_t word = 0; word < space->map.end; word++) {
+        used += (uint64_t)__builtin_popcountll(map_word(space, word * 64)->used);
+    }
+    *used_size = used * SPACE_GRANULE;
+    *file_size = space->file_granules * SPACE_GRANULE;
+    pthread_mutex_unlock(&space->lock);
+    return STATUS_OK;
+}
+
 void space_hold(Space *space) {
     pthread_mutex_lock(&space->lock);
     space->hold_count++;

@@ -17,6 +17,10 @@ typedef struct {
     uint32_t checksum;
 } Extent;
 
+static inline bool extent_passes(Extent extent, uint64_t boundary) {
+    return extent.offset + extent.size > boundary;
+}
+
 typedef struct Space Space;
 
 Status space_open(Context *context, File *file, Space **space); // Borrows the file.
@@ -49,6 +53,8 @@ Status space_report_damage(const Space *space, Context *context, const char *wha
 Status space_sync(Space *space, Context *context);
 void space_note_checkpoint(Space *space, Context *context);
 bool space_has_released(Space *space); // Whether a checkpoint would free anything.
+// How much of the file is in use, and how long it is.
+Status space_measure(Space *space, Context *context, uint64_t *used_size, uint64_t *file_size);
 // While it is held, nothing that the last checkpoint refers to is overwritten.
 void space_hold(Space *space);
 void space_end_hold(Space *space);

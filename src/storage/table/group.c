@@ -195,6 +195,43 @@ Status group_save_segments(RowGroup *group, Context *context) {
     return status;
 }
 
+// The group is pinned. A reader that is loading the segment must not see the extent change.
+static Status move_segment(RowGroup *group, Context *context, uint32_t position) {
+    GroupCache *cache = group->cache;
+    StoredColumn *column = &group->columns[position];
+    const Segment *segment;
+    Extent moved;
+    TRY(group_segment(group, context, position, &segment));
+    TRY(space_write(cache->space, context, (Text){(const char *)segment, column->size}, &moved));
+    Extent unused = moved;
+    uint32_t only_ours = 1;
+    pthread_mutex_lock(&cache->lock);
+    if (atomic_compare_exchange_strong(&group->pins, &only_ours, 1 + PINS_EVICTING)) {
+        unused = column->extent;
+        column->extent = moved;
+        group->pins -= PINS_EVICTING;
+    }
+    pthread_mutex_unlock(&cache->lock);
+    space_release(cache->space, &unused);
+    space_release(cache->space, &group->descriptor);
+    return STATUS_OK;
+}
+
+Status group_move_before(RowGroup *group, Context *context, uint64_t boundary) {
+    Space *space = group->cache->space;
+    if (extent_passes(group->descriptor, boundary)) space_release(space, &group->descriptor);
+    if (extent_passes(group->deleted_extent, boundary))
+        space_release(space, &group->deleted_extent);
+    Status status = STATUS_OK;
+    for (uint32_t i = 0; i < group->column_count && status == STATUS_OK; i++) {
+        if (!extent_passes(group->columns[i].extent, boundary)) continue;
+        group_pin(group);
+        status = move_segment(group, context, i);
+        group_unpin(group);
+    }
+    return status;
+}
+
 uint32_t group_search(const RowGroup *group, RowId id) {
     uint64_t distance = (uint64_t)(id - group->first);
     uint64_t missing = (uint64_t)(group->end - group->first) - group->row_count;

@@ -73,6 +73,8 @@ static inline Status group_segment(RowGroup *group, Context *context, uint32_t p
     return LIKELY(*segment) ? STATUS_OK : group_load_segment(group, context, position, segment);
 }
 Status group_save_segments(RowGroup *group, Context *context);
+// Writes anew what lies past the boundary, unless a reader has the group pinned.
+Status group_move_before(RowGroup *group, Context *context, uint64_t boundary);
 size_t group_cache_evict(GroupCache *cache, size_t wanted); // Says how many bytes it freed.
 
 // How many of its rows have a lower id, which lies in its range or just past it.

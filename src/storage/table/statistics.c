@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct Sample {
     Arena arena;
-    uint64_t write_count, row_count; // Of the table, when the rows were picked.
+    uint64_t revision, write_count, row_count; // Of the table, when the rows were picked.
     uint32_t count;
     RowId *ids;
     SampledColumn *columns;
@@ -52,7 +52,7 @@ static Status create_sample(Table *table, Context *context) {
     table_forget_sample(table);
     Sample *sample;
     TRY(ARENA_NEW(&arena, sample, 1));
-    *sample = (Sample){arena, count_writes(step), step->row_count};
+    *sample = (Sample){arena, table->revision, count_writes(step), step->row_count};
     table->sample = sample;
     FetchList list;
     Status status =
@@ -76,8 +76,8 @@ static bool is_read(const Sample *sample, uint32_t position) {
 static bool is_stale(const Table *table, NumberList positions) {
     const Sample *sample = table->sample;
     if (!sample) return true;
+    if (sample->revision == table->revision) return false;
     uint64_t writes = count_writes(history_latest(&table->history));
-    if (writes == sample->write_count) return false;
     // Its rows may be gone, so no further column can be read from them.
     LIST_EACH (position, positions) {
         if (!is_read(sample, *position)) return true;

@@ -46,6 +46,7 @@ struct Table {
     Index *indexes, *clustering;
     _Atomic uint64_t row_count, last_change, sealed_size;
     Version readable_from;          // Purging has begun to remove what earlier versions saw.
+    uint64_t revision;              // Rises with every write, and with every undo.
     RowId stored_first, stored_end; // Rows and index entries have no id outside these.
 
     ObjectId id;

@@ -34,6 +34,7 @@ Status table_open_step(Transaction *transaction, Table *table, Step **step) {
 void table_close_step(Table *table) {
     Step *step = history_latest(&table->history);
     step->change_end = table->history.changes.end;
+    table->revision++;
     atomic_store_explicit(&table->row_count, step->row_count, memory_order_relaxed);
 }
 

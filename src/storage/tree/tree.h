@@ -94,5 +94,7 @@ Status tree_decode(Tree *tree, Context *context, Reader *reader);
 // Frees saved leaves whose last write is no later than `committed`, and says how many bytes.
 // A leaf that was used since the last call is spared once.
 size_t tree_evict(Tree *tree, uint64_t committed);
+// Makes nodes that lie past the boundary unsaved, until `*budget` of them have been.
+Status tree_unsave_past(Tree *tree, Context *context, uint64_t boundary, size_t *budget);
 // Reads every saved node from disk, and checks the order and the count.
 Status tree_check(Tree *tree, Context *context);

@@ -97,6 +97,32 @@ size_t tree_evict(Tree *tree, uint64_t committed) {
     return evict_child(&tree->root, committed);
 }
 
+static Status unsave_child(Forest *forest, Context *context, Child *child, uint32_t level,
+                           uint64_t boundary, size_t *budget) {
+    bool moves = extent_passes(child->extent, boundary);
+    if (!moves && level == 0) return STATUS_OK;
+    Node *node = child->node;
+    if (!node) TRY(node_read(forest->space, context, child->extent, level, &node));
+    child->node = node;
+    Status status = STATUS_OK;
+    for (uint32_t slot = 0; level > 0 && slot<node->count && * budget> 0 && status == STATUS_OK;
+         slot++) {
+        status = unsave_child(forest, context, &node->children[slot], level - 1, boundary, budget);
+        moves |= node->children[slot].extent.size == 0;
+    }
+    if (moves && child->extent.size > 0) {
+        space_release(forest->space, &child->extent);
+        forest->changed_size += node_size(node);
+        *budget -= *budget > 0;
+    }
+    return status;
+}
+
+Status tree_unsave_past(Tree *tree, Context *context, uint64_t boundary, size_t *budget) {
+    if (tree->height == 0) return STATUS_OK;
+    return unsave_child(tree->forest, context, &tree->root, tree->height - 1, boundary, budget);
+}
+
 typedef struct {
     Space *space;
     Context *context;
