@@ -48,9 +48,9 @@ typedef struct FreshetStatement FreshetStatement;
 
 typedef enum {
     FRESHET_OK = 0,
-    FRESHET_ERROR = 1, /* freshet_error says what went wrong. */
-    FRESHET_ROW = 2,   /* A step has rows to read. */
-    FRESHET_DONE = 3,  /* A step reached the end of the statement. */
+    FRESHET_ERROR = 1,   /* freshet_error says what went wrong. */
+    FRESHET_ROW = 2,     /* A step has rows to read. */
+    FRESHET_DONE = 3,    /* A step reached the end of the statement. */
     FRESHET_WAITING = 4, /* A subscription has no rows yet. See freshet_poll. */
 } FreshetResult;
 
@@ -110,6 +110,20 @@ FRESHET_API FreshetResult freshet_execute(FreshetConnection *connection, const c
 FRESHET_API FreshetResult freshet_set(FreshetConnection *connection, const char *name,
                                       const char *value);
 FRESHET_API const char *freshet_setting(FreshetConnection *connection, const char *name);
+
+/* A setting as a number: a time in microseconds, a size in bytes, or 0 and 1 for off and on. It is
+ * 0 for any other kind, and for an unknown name. */
+FRESHET_API int64_t freshet_setting_number(FreshetConnection *connection, const char *name);
+
+/* Is never zero, and changes whenever one of the connection's built-in settings may have. */
+FRESHET_API uint64_t freshet_settings_version(const FreshetConnection *connection);
+
+/* Makes the present values those that RESET goes back to. It does nothing inside a transaction, or
+ * a second time. */
+FRESHET_API void freshet_keep_settings(FreshetConnection *connection);
+
+/* What pg_backend_pid() gives: no other connection of the open database has had it. */
+FRESHET_API uint32_t freshet_connection_id(const FreshetConnection *connection);
 
 /* Calls `handler` for each notice, on the connection's thread. It must not use the connection. A
  * notice whose SQLSTATE is not of class 00 or 42 is a warning. With no handler, they are dropped.
@@ -244,6 +258,9 @@ FRESHET_API FreshetResult freshet_prepare_typed(FreshetConnection *connection, c
                                                 const uint32_t *type_oids, int type_count,
                                                 FreshetStatement **statement, const char **tail);
 
+/* Compiles the statement again now, if its next run would, so that its description is current. */
+FRESHET_API FreshetResult freshet_revalidate(FreshetStatement *statement);
+
 /* Frees the statement, after a reset. Takes NULL. */
 FRESHET_API void freshet_finalize(FreshetStatement *statement);
 
@@ -361,7 +378,7 @@ FRESHET_API bool freshet_is_subscription(const FreshetStatement *statement);
 FRESHET_API void freshet_poll(FreshetStatement *statement, bool polls);
 
 /* After FRESHET_WAITING: in how many microseconds to step again even if nobody writes, because a
- * time window is due to move. Negative if there is no such time. */
+ * time window is due to move or a timeout to pass. Negative if there is no such time. */
 FRESHET_API int64_t freshet_poll_timeout(const FreshetStatement *statement);
 
 /* Calls `waker` when a subscription that the connection starts from now on may have new rows. The

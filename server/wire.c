@@ -24,7 +24,8 @@ static bool fail(Wire *wire, WireFault fault) {
 
 // Gives the socket's events. `signal` may be negative.
 static int poll_wire(Wire *wire, short events, int signal, int64_t microseconds) {
-    struct pollfd watched[] = {{wire->socket, events}, {wire->stop_signal, POLLIN}, {signal, POLLIN}};
+    struct pollfd watched[] = {
+        {wire->socket, events}, {wire->stop_signal, POLLIN}, {signal, POLLIN}};
     struct timespec timeout = {microseconds / 1000000, microseconds % 1000000 * 1000};
     while (ppoll(watched, signal < 0 ? 2 : 3, microseconds < 0 ? NULL : &timeout, NULL) < 0) {
         if (errno != EINTR) return fail(wire, WIRE_NO_MEMORY);
@@ -50,7 +51,8 @@ static bool await_retry(Wire *wire, ssize_t result, short events) {
     }
     int reason = SSL_get_error(wire->tls, (int)result);
     ERR_clear_error();
-    if (reason != SSL_ERROR_WANT_READ && reason != SSL_ERROR_WANT_WRITE) return fail(wire, WIRE_CLOSED);
+    if (reason != SSL_ERROR_WANT_READ && reason != SSL_ERROR_WANT_WRITE)
+        return fail(wire, WIRE_CLOSED);
     return await_socket(wire, reason == SSL_ERROR_WANT_READ ? POLLIN : POLLOUT);
 }
 
@@ -98,13 +100,15 @@ static bool reserve(Wire *wire, Bytes *bytes, size_t extra) {
 static bool receive(Wire *wire, size_t wanted) {
     Bytes *input = &wire->input;
     if (input->end - input->start >= wanted) return true;
-    if (input->start > 0) memmove(input->data, input->data + input->start, input->end - input->start);
+    if (input->start > 0)
+        memmove(input->data, input->data + input->start, input->end - input->start);
     input->end -= input->start;
     input->start = 0;
     while (input->end < wanted) {
         if (!reserve(wire, input, READ_SIZE / 2)) return false;
         size_t room = input->capacity - input->end;
-        ssize_t count = wire->tls ? SSL_read(wire->tls, input->data + input->end, room > INT32_MAX ? INT32_MAX : (int)room)
+        ssize_t count = wire->tls ? SSL_read(wire->tls, input->data + input->end,
+                                             room > INT32_MAX ? INT32_MAX : (int)room)
                                   : recv(wire->socket, input->data + input->end, room, 0);
         if (count > 0)
             input->end += (size_t)count;
@@ -128,17 +132,28 @@ bool wire_read(Wire *wire, bool has_type, size_t max_size, Message *message) {
     if (size > max_size) return fail(wire, WIRE_TOO_LONG);
     if (!receive(wire, has_type + size)) return false;
     const char *start = input->data + input->start;
-    *message = (Message){(char)(has_type ? *start : 0), start + has_type + LENGTH_SIZE, start + has_type + size};
+    *message = (Message){(char)(has_type ? *start : 0), start + has_type + LENGTH_SIZE,
+                         start + has_type + size};
     input->start += has_type + size;
     return true;
 }
 
-bool wire_has_input(const Wire *wire) { return wire->input.start < wire->input.end || (wire->tls && SSL_has_pending(wire->tls)); }
+bool wire_has_input(const Wire *wire) {
+    return wire->input.start < wire->input.end || (wire->tls && SSL_has_pending(wire->tls));
+}
 
-char wire_next_type(const Wire *wire) { return (char)(wire->input.start < wire->input.end ? wire->input.data[wire->input.start] : 0); }
+bool wire_has_message(const Wire *wire) {
+    size_t size = wire->input.end - wire->input.start;
+    return size > LENGTH_SIZE && size > load_uint32(wire->input.data + wire->input.start + 1);
+}
+
+char wire_next_type(const Wire *wire) {
+    return (char)(wire->input.start < wire->input.end ? wire->input.data[wire->input.start] : 0);
+}
 
 bool wire_await_input(Wire *wire, int64_t microseconds) {
-    return wire->fault || wire_has_input(wire) || poll_wire(wire, POLLIN, -1, microseconds) || wire->fault;
+    return wire->fault || wire_has_input(wire) || poll_wire(wire, POLLIN, -1, microseconds) ||
+           wire->fault;
 }
 
 void wire_await_signal(Wire *wire, int signal, int64_t microseconds) {
@@ -185,22 +200,29 @@ void wire_put(Wire *wire, const void *bytes, size_t size) {
 
 void wire_put_string(Wire *wire, const char *text) { wire_put(wire, text, strlen(text) + 1); }
 void wire_put_byte(Wire *wire, char byte) { wire_put(wire, &byte, 1); }
-void wire_put_int16(Wire *wire, int number) { wire_put(wire, &(uint16_t){htons((uint16_t)number)}, 2); }
-void wire_put_int32(Wire *wire, int64_t number) { wire_put(wire, &(uint32_t){htonl((uint32_t)number)}, 4); }
+void wire_put_int16(Wire *wire, int number) {
+    wire_put(wire, &(uint16_t){htons((uint16_t)number)}, 2);
+}
+void wire_put_int32(Wire *wire, int64_t number) {
+    wire_put(wire, &(uint32_t){htonl((uint32_t)number)}, 4);
+}
 
 void wire_begin(Wire *wire, char type) {
     wire->message_start = wire->output.end;
     wire_put(wire, (char[1 + LENGTH_SIZE]){type}, 1 + LENGTH_SIZE);
 }
 
+void wire_abandon(Wire *wire) { wire->output.end = wire->message_start; }
+
 void wire_end(Wire *wire) {
     size_t size = wire->output.end - wire->message_start - 1;
     if (!wire->fault && size > INT32_MAX) fail(wire, WIRE_NO_MEMORY);
     if (wire->fault) {
-        wire->output.end = wire->message_start; // Half a message must never be sent.
+        wire_abandon(wire);
         return;
     }
-    memcpy(wire->output.data + wire->message_start + 1, &(uint32_t){htonl((uint32_t)size)}, LENGTH_SIZE);
+    memcpy(wire->output.data + wire->message_start + 1, &(uint32_t){htonl((uint32_t)size)},
+           LENGTH_SIZE);
     if (wire->output.end >= FLUSH_SIZE) wire_flush(wire);
 }
 
@@ -214,8 +236,10 @@ void wire_flush(Wire *wire) {
     Bytes *output = &wire->output;
     while (!wire->fault && output->start < output->end) {
         size_t size = output->end - output->start;
-        ssize_t count = wire->tls ? SSL_write(wire->tls, output->data + output->start, size > INT32_MAX ? INT32_MAX : (int)size)
-                                  : send(wire->socket, output->data + output->start, size, MSG_NOSIGNAL);
+        ssize_t count = wire->tls
+                            ? SSL_write(wire->tls, output->data + output->start,
+                                        size > INT32_MAX ? INT32_MAX : (int)size)
+                            : send(wire->socket, output->data + output->start, size, MSG_NOSIGNAL);
         if (count > 0)
             output->start += (size_t)count;
         else

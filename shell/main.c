@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "server.h"
 #include "shell.h"
 
 enum { EXIT_USAGE = 2 };
@@ -137,6 +138,7 @@ static bool run(Shell *shell, const Request *request) {
 }
 
 int main(int argc, char **argv) {
+    if (argc > 1 && strcmp(argv[1], "serve") == 0) return server_main(argc - 1, argv + 1);
     Shell shell = {.style = {.is_terminal = isatty(STDOUT_FILENO), .field_separator = "|"}};
     Request request = {.actions = checked(calloc((size_t)argc + 1, sizeof(Action)))};
     int status = read_arguments(argc, argv, &shell, &request);

@@ -119,11 +119,13 @@ static Status compile_fetch(FreshetStatement *statement) {
 
 typedef struct {
     uint64_t cursor_number;
+    int64_t deadline; // For the first row of a subscription. Zero for none.
     ArenaMark mark;
 } Fetch;
 
 // A FETCH from a subscription waits for its first row, and then takes what there is.
 static Status refill(FreshetStatement *statement, Cursor *cursor) {
+    const Fetch *fetch = statement->run.state;
     FreshetStatement *source = cursor->statement;
     bool has_rows = source->run.row < source->run.batch.row_count;
     if (source->state != STATEMENT_BROKEN && (has_rows || cursor->has_ended)) return STATUS_OK;
@@ -131,9 +133,10 @@ static Status refill(FreshetStatement *statement, Cursor *cursor) {
     source->run.deadline = statement->connection->interrupt.deadline_microseconds;
     TRY(statement_fetch(source)); // A failure may close the cursor.
     cursor->has_ended = source->run.batch.row_count == 0 && !source->run.is_waiting;
-    statement->run.wait_microseconds = source->run.wait_microseconds;
+    int64_t wait = wait_until(source->run.wait_microseconds, fetch->deadline);
+    statement->run.wait_microseconds = wait;
     statement->run.is_waiting =
-        source->run.is_waiting && statement->polls && statement->row_count == 0;
+        source->run.is_waiting && statement->polls && statement->row_count == 0 && wait != 0;
     return STATUS_OK;
 }
 
@@ -145,7 +148,8 @@ static Status next_fetched(FreshetStatement *statement, Batch *batch) {
     Cursor *cursor = *find_link(connection, statement->syntax->name);
     *batch = (Batch){0};
     statement->run.is_waiting = false;
-    if (wanted == 0 || !cursor || cursor->statement_number != fetch->cursor_number) return STATUS_OK;
+    if (wanted == 0 || !cursor || cursor->statement_number != fetch->cursor_number)
+        return STATUS_OK;
     TRY(refill(statement, cursor));
     Run *source = &cursor->statement->run;
     uint32_t count = (uint32_t)MIN(wanted, source->batch.row_count - source->row);
@@ -164,7 +168,11 @@ static Status run_fetch(FreshetStatement *statement) {
     TRY(statement_compile(statement)); // The name may have come to mean another cursor.
     TRY(find_cursor(statement->connection, statement->syntax->name, &link));
     TRY(ARENA_NEW(&statement->run_arena, fetch, 1));
-    *fetch = (Fetch){(*link)->statement_number, arena_mark(&statement->run_arena)};
+    const FreshetStatement *source = (*link)->statement;
+    int64_t timeout = source->compiled.is_subscription ? source->run.timeout_microseconds : -1;
+    *fetch = (Fetch){(*link)->statement_number,
+                     timeout < 0 ? 0 : clock_monotonic_microseconds() + timeout,
+                     arena_mark(&statement->run_arena)};
     statement->run.state = fetch;
     if (!statement->syntax->fetch.is_move) {
         statement->run.next = next_fetched;

@@ -37,15 +37,19 @@ typedef struct {
 static const SyntaxSubscribe *syntax_of(const FreshetStatement *statement) {
     const SyntaxStatement *syntax = statement->syntax;
     if (syntax->kind == SYNTAX_STATEMENT_COPY) return &syntax->copy.source->subscribe;
-    return &(syntax->kind == SYNTAX_STATEMENT_DECLARE ? syntax->declare.statement : syntax)->subscribe;
+    return &(syntax->kind == SYNTAX_STATEMENT_DECLARE ? syntax->declare.statement : syntax)
+                ->subscribe;
 }
 
 static Status read_option(Arena *arena, const SyntaxOption *option, Request *request) {
     Error *error = arena_error(arena);
-    if (name_equal(option->name, "snapshot")) return syntax_option_boolean(error, option, &request->has_snapshot);
-    if (name_equal(option->name, "progress")) return syntax_option_boolean(error, option, &request->marks_progress);
+    if (name_equal(option->name, "snapshot"))
+        return syntax_option_boolean(error, option, &request->has_snapshot);
+    if (name_equal(option->name, "progress"))
+        return syntax_option_boolean(error, option, &request->marks_progress);
     if (!name_equal(option->name, "timeout") || !option->value) {
-        error_at(error, option->position, SQLSTATE_INVALID_PARAMETER_VALUE, "invalid SUBSCRIBE option \"%s\"", option->name);
+        error_at(error, option->position, SQLSTATE_INVALID_PARAMETER_VALUE,
+                 "invalid SUBSCRIBE option \"%s\"", option->name);
         return error_hint(error, "It takes snapshot, progress, and timeout with an interval.");
     }
     Interval timeout;
@@ -59,7 +63,8 @@ static Status bind_after(FreshetStatement *statement, const Syntax *after, Reque
     TRY(task_environment(statement_compiling(statement), &environment));
     environment.parameter_types = statement->parameters.types;
     TRY(LIST_UNSHARE(&statement->plan_arena, &environment.parameter_types));
-    TRY(bind_standalone(&environment, &(StandaloneRequest){"AFTER", NULL, type_of(TYPE_BIGINT)}, after, &request->after));
+    TRY(bind_standalone(&environment, &(StandaloneRequest){"AFTER", NULL, type_of(TYPE_BIGINT)},
+                        after, &request->after));
     return statement_set_parameters(statement, environment.parameter_types);
 }
 
@@ -76,7 +81,8 @@ static Status compile_subscribe(FreshetStatement *statement) {
     TRY(task_find_materialized_view(statement_compiling(statement), syntax->view, &request->view));
     LIST_EACH (option, syntax->options) TRY(read_option(&statement->plan_arena, option, request));
     if (syntax->after && request->has_snapshot)
-        return error_set(&statement->connection->error, SQLSTATE_INVALID_PARAMETER_VALUE, "SUBSCRIBE takes AFTER or a snapshot, but not both");
+        return error_set(&statement->connection->error, SQLSTATE_INVALID_PARAMETER_VALUE,
+                         "SUBSCRIBE takes AFTER or a snapshot, but not both");
     if (syntax->after) TRY(bind_after(statement, syntax->after, request));
     TRY(add_result_column(statement, "commit", type_of(TYPE_BIGINT)));
     TRY(add_result_column(statement, "weight", type_of(TYPE_BIGINT)));
@@ -99,7 +105,9 @@ static Status take_snapshot(FreshetStatement *statement, Subscription *subscript
     const Relation *view = catalog_relation(catalog_current(subscription->catalog), subscribed->id);
     if (view && view->table == subscribed->table) return STATUS_OK;
     Error *error = &statement->connection->error;
-    error_set(error, SQLSTATE_OBJECT_NOT_READY, "materialized view \"%s\" was dropped or rebuilt, or is not committed", subscribed->name);
+    error_set(error, SQLSTATE_OBJECT_NOT_READY,
+              "materialized view \"%s\" was dropped or rebuilt, or is not committed",
+              subscribed->name);
     return error_hint(error, "Subscribe again, with a snapshot.");
 }
 
@@ -110,7 +118,8 @@ static void end_snapshot(Subscription *subscription) {
 
 static Status label_rows(Subscription *subscription, const Batch *rows, Batch *batch) {
     TRY(batch_allocate(&subscription->arena, rows->column_count + 1, rows->row_count, batch));
-    batch->columns[0] = (Vector){type_of(TYPE_BIGINT), VECTOR_CONSTANT, .values = &subscription->commit};
+    batch->columns[0] =
+        (Vector){type_of(TYPE_BIGINT), VECTOR_CONSTANT, .values = &subscription->commit};
     memcpy(batch->columns + 1, rows->columns, rows->column_count * sizeof(Vector));
     return STATUS_OK;
 }
@@ -130,15 +139,18 @@ static Status store_mark(Subscription *subscription) {
     Value *values;
     TRY(ARENA_NEW(&subscription->arena, values, subscription->rows.types.count));
     values[0].int64 = subscription->commit;
-    for (uint32_t i = LEADING_COLUMNS; i < subscription->rows.types.count; i++) values[i] = value_null();
+    for (uint32_t i = LEADING_COLUMNS; i < subscription->rows.types.count; i++)
+        values[i] = value_null();
     return row_store_add_row(&subscription->rows, values);
 }
 
-static RunOptions run_options(FreshetStatement *statement, const Subscription *subscription, Version since, Version version) {
+static RunOptions run_options(FreshetStatement *statement, const Subscription *subscription,
+                              Version since, Version version) {
     return (RunOptions){&statement->connection->context, subscription->transaction, version, since};
 }
 
-static Status read_commits(FreshetStatement *statement, Subscription *subscription, Version *reached, bool *has_caught_up) {
+static Status read_commits(FreshetStatement *statement, Subscription *subscription,
+                           Version *reached, bool *has_caught_up) {
     TRY(take_snapshot(statement, subscription));
     Version latest = transaction_version(subscription->transaction);
     while (subscription->rows.row_count < BATCH_ROWS) {
@@ -164,12 +176,15 @@ static Status read_commits(FreshetStatement *statement, Subscription *subscripti
 // Leaves no rows if there is nothing new up to `*reached`.
 static Status poll_feed(FreshetStatement *statement, Subscription *subscription, Version *reached) {
     FreshetConnection *connection = statement->connection;
-    if (database_now(connection->database) >= subscription->next_tick) clocks_tick(connection->database);
+    if (database_now(connection->database) >= subscription->next_tick)
+        clocks_tick(connection->database);
     FeedReading reading;
     if (!feed_begin_reading(&subscription->feed, &reading)) {
-        error_set(&connection->error, SQLSTATE_SNAPSHOT_TOO_OLD, "the subscriber to \"%s\" fell more than %llu changes behind",
+        error_set(&connection->error, SQLSTATE_SNAPSHOT_TOO_OLD,
+                  "the subscriber to \"%s\" fell more than %llu changes behind",
                   subscription->request->view->name, (unsigned long long)subscription->feed.limit);
-        return error_hint(&connection->error, "Subscribe again, and read faster or raise subscription_buffer.");
+        return error_hint(&connection->error,
+                          "Subscribe again, and read faster or raise subscription_buffer.");
     }
     bool has_caught_up = false;
     *reached = reading.pin.version;
@@ -189,24 +204,24 @@ static int64_t time_to_tick(const FreshetStatement *statement, const Subscriptio
 static Status await_rows(FreshetStatement *statement, Subscription *subscription) {
     FreshetConnection *connection = statement->connection;
     int64_t timeout = subscription->request->timeout_microseconds;
-    int64_t deadline = clock_monotonic_microseconds() + timeout;
+    int64_t deadline = timeout < 0 ? 0 : clock_monotonic_microseconds() + timeout;
     for (;;) {
         Version reached;
         TRY(poll_feed(statement, subscription, &reached));
         if (subscription->rows.row_count > 0) return STATUS_OK;
-        int64_t wait = time_to_tick(statement, subscription);
-        int64_t left = deadline - clock_monotonic_microseconds();
-        statement->run.wait_microseconds = wait;
-        statement->run.is_waiting = statement->polls || (timeout >= 0 && left <= 0);
+        statement->run.wait_microseconds = time_to_tick(statement, subscription);
+        int64_t wait = wait_until(statement->run.wait_microseconds, deadline);
+        statement->run.is_waiting = statement->polls || wait == 0;
         if (statement->run.is_waiting) return STATUS_OK;
-        if (timeout >= 0) wait = wait < 0 ? left : MIN(wait, left);
-        TRY(storage_wait_for_commit(connection->database->storage, &connection->context, reached, wait));
+        TRY(storage_wait_for_commit(connection->database->storage, &connection->context, reached,
+                                    wait));
         arena_reset(&subscription->arena);
     }
 }
 
 static void unpin_snapshot(Subscription *subscription) {
-    if (subscription->is_snapshot_pinned) storage_unpin(subscription->feed.database->storage, &subscription->snapshot_pin);
+    if (subscription->is_snapshot_pinned)
+        storage_unpin(subscription->feed.database->storage, &subscription->snapshot_pin);
     subscription->is_snapshot_pinned = false;
 }
 
@@ -243,7 +258,8 @@ static void release_subscription(void *state) {
     if (subscription->transaction) transaction_destroy(subscription->transaction);
 }
 
-static Status compile_reader(FreshetStatement *statement, const Relation *view, bool is_snapshot, Executable **executable) {
+static Status compile_reader(FreshetStatement *statement, const Relation *view, bool is_snapshot,
+                             Executable **executable) {
     OptimizerSettings settings = {.change_count = 1};
     Query *query;
     PlanRoot root;
@@ -253,15 +269,18 @@ static Status compile_reader(FreshetStatement *statement, const Relation *view, 
     return executable_create(query, &root, executable);
 }
 
-static Status find_start(FreshetStatement *statement, const Subscription *subscription, Version *start) {
+static Status find_start(FreshetStatement *statement, const Subscription *subscription,
+                         Version *start) {
     const Request *request = subscription->request;
     *start = transaction_version(subscription->transaction);
     if (!request->after) return STATUS_OK;
     Value after;
-    TRY(expression_evaluate_once(&statement->run_arena, request->after, statement->parameters.values, &after));
+    TRY(expression_evaluate_once(&statement->run_arena, request->after,
+                                 statement->parameters.values, &after));
     if (after.is_null || after.int64 < 0 || (Version)after.int64 > *start)
         return error_set(&statement->connection->error, SQLSTATE_INVALID_PARAMETER_VALUE,
-                         "AFTER takes the number of a commit, and the latest is %llu", (unsigned long long)*start);
+                         "AFTER takes the number of a commit, and the latest is %llu",
+                         (unsigned long long)*start);
     *start = (Version)after.int64;
     return STATUS_OK;
 }
@@ -272,20 +291,24 @@ static Status open_feed(FreshetStatement *statement, Subscription *subscription)
     Version start;
     TRY(take_snapshot(statement, subscription));
     TRY(find_start(statement, subscription, &start));
-    subscription->feed = (Feed){.database = connection->database,
-                                .view = view->id,
-                                .table = view->table,
-                                .limit = (uint64_t)setting_number(&connection->settings, SETTING_SUBSCRIPTION_BUFFER),
-                                .wake = connection->waker,
-                                .wake_user = connection->waker_user};
+    subscription->feed = (Feed){
+        .database = connection->database,
+        .view = view->id,
+        .table = view->table,
+        .limit = (uint64_t)setting_number(&connection->settings, SETTING_SUBSCRIPTION_BUFFER),
+        .wake = connection->waker,
+        .wake_user = connection->waker_user};
     feed_open(&subscription->feed, start);
     TRY(arena_defer(&statement->run_arena, feed_close, &subscription->feed));
     subscription->commit = (int64_t)start;
     subscription->owes_mark = subscription->request->marks_progress;
     if (table_is_readable_at(view->table, start)) return STATUS_OK;
-    error_set(&connection->error, SQLSTATE_SNAPSHOT_TOO_OLD, "the changes of \"%s\" after commit %llu are no longer retained", view->name,
+    error_set(&connection->error, SQLSTATE_SNAPSHOT_TOO_OLD,
+              "the changes of \"%s\" after commit %llu are no longer retained", view->name,
               (unsigned long long)start);
-    return error_hint(&connection->error, "Subscribe with a snapshot. The view's retain option sets how many commits are kept.");
+    return error_hint(
+        &connection->error,
+        "Subscribe with a snapshot. The view's retain option sets how many commits are kept.");
 }
 
 static Status start_snapshot(FreshetStatement *statement, Subscription *subscription) {
@@ -307,11 +330,13 @@ static Status run_subscribe(FreshetStatement *statement) {
     subscription->next_tick = connection->next_tick;
     TRY(arena_defer(&statement->run_arena, release_subscription, subscription));
     TRY(transaction_create(database->storage, &connection->context, &subscription->transaction));
-    TRY(catalog_access_create(database->catalogs, &connection->context, subscription->transaction, &subscription->catalog));
+    TRY(catalog_access_create(database->catalogs, &connection->context, subscription->transaction,
+                              &subscription->catalog));
     TRY(open_feed(statement, subscription));
     TRY(compile_reader(statement, subscription->request->view, false, &subscription->changes));
     if (subscription->request->has_snapshot) TRY(start_snapshot(statement, subscription));
     end_snapshot(subscription);
+    statement->run.timeout_microseconds = subscription->request->timeout_microseconds;
     statement->run.state = subscription;
     statement->run.next = next_changes;
     return STATUS_OK;
@@ -319,14 +344,17 @@ static Status run_subscribe(FreshetStatement *statement) {
 
 const Command subscribe_command = {"SUBSCRIBE", ACCESS_READ, compile_subscribe, run_subscribe};
 
-bool freshet_is_subscription(const FreshetStatement *statement) { return statement && statement->compiled.is_subscription; }
+bool freshet_is_subscription(const FreshetStatement *statement) {
+    return statement && statement->compiled.is_subscription;
+}
 
 void freshet_poll(FreshetStatement *statement, bool polls) {
     if (statement) statement->polls = polls;
 }
 
 int64_t freshet_poll_timeout(const FreshetStatement *statement) {
-    return statement && statement->run.is_waiting ? statement->run.wait_microseconds : -1;
+    if (!statement || !statement->run.is_waiting) return -1;
+    return wait_until(statement->run.wait_microseconds, statement->run.deadline);
 }
 
 void freshet_on_change(FreshetConnection *connection, FreshetWaker *waker, void *user) {

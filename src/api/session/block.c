@@ -175,6 +175,9 @@ Status block_commit_step(FreshetConnection *connection, bool may_wait) {
 
 Status block_leave(FreshetConnection *connection) {
     if (!block_goes_on(&connection->block)) return block_commit(connection);
+    // The next statement takes a new snapshot, so this one need not hold back reclamation.
+    if (!is_repeating(&connection->block) && !transaction_has_turn(connection->transaction))
+        transaction_rollback(connection->transaction);
     catalog_access_end_statement(connection->catalog);
     return STATUS_OK;
 }
@@ -247,7 +250,8 @@ Status block_savepoint(FreshetConnection *connection, const char *name) {
 
 static Status find_savepoint(FreshetConnection *connection, const char *name,
                              const NamedSavepoint **savepoint) {
-    for (*savepoint = connection->block.savepoints; *savepoint; *savepoint = (*savepoint)->earlier) {
+    for (*savepoint = connection->block.savepoints; *savepoint;
+         *savepoint = (*savepoint)->earlier) {
         if (name_equal((*savepoint)->name, name)) return STATUS_OK;
     }
     return error_set(&connection->error, SQLSTATE_INVALID_SAVEPOINT,

@@ -100,7 +100,7 @@ Status connection_show(FreshetConnection *connection, const char *name, const ch
         *text = block->is_open ? isolation_name(block->isolation)
                                : connection->settings.values[SETTING_DEFAULT_ISOLATION]->text;
     } else if (id == SETTING_TRANSACTION_READ_ONLY) {
-        *text = !block->is_open ? connection->settings.values[SETTING_DEFAULT_READ_ONLY]->text
+        *text = !block->is_open       ? connection->settings.values[SETTING_DEFAULT_READ_ONLY]->text
                 : block->is_read_only ? "on"
                                       : "off";
     } else {
@@ -120,7 +120,7 @@ Status connection_search_path(FreshetConnection *connection, Arena *arena, NameL
 }
 
 const char *connection_current_schema(FreshetConnection *connection) {
-    LIST_EACH(name, connection->settings.values[SETTING_SEARCH_PATH]->names) {
+    LIST_EACH (name, connection->settings.values[SETTING_SEARCH_PATH]->names) {
         if (catalog_has_schema(catalog_current(connection->catalog), *name)) return *name;
     }
     return NULL;
@@ -130,6 +130,25 @@ FreshetResult freshet_set(FreshetConnection *connection, const char *name, const
     if (connection_set(connection, name, value, false) != STATUS_OK) return FRESHET_ERROR;
     if (!connection->block.is_open) settings_commit(&connection->settings);
     return FRESHET_OK;
+}
+
+int64_t freshet_setting_number(FreshetConnection *connection, const char *name) {
+    SettingId id;
+    if (setting_find(&connection->error, name, &id) != STATUS_OK || id == SETTING_CUSTOM) return 0;
+    if (id == SETTING_MEMORY_LIMIT) return (int64_t)memory_limit(connection->context.memory);
+    if (id == SETTING_TRANSACTION_READ_ONLY)
+        return connection->block.is_open && connection->block.is_read_only;
+    return setting_number(&connection->settings, id);
+}
+
+uint64_t freshet_settings_version(const FreshetConnection *connection) {
+    return connection->settings_stamp;
+}
+
+void freshet_keep_settings(FreshetConnection *connection) {
+    if (connection->block.is_open || connection->kept_settings.defaults) return;
+    connection->kept_settings = connection->settings;
+    settings_inherit(&connection->settings, &connection->kept_settings);
 }
 
 const char *freshet_setting(FreshetConnection *connection, const char *name) {

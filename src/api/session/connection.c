@@ -30,6 +30,7 @@ static void destroy(FreshetConnection *connection) {
     catalog_access_destroy(connection->catalog);
     if (connection->transaction) transaction_destroy(connection->transaction);
     settings_release(&connection->settings);
+    settings_release(&connection->kept_settings);
     buffer_release(&connection->text);
     arena_release(&connection->call_arena);
     memory_free(connection->confinement);
@@ -123,6 +124,8 @@ void connection_notice(FreshetConnection *connection, const char *state, const c
     error_describe(&notice, 0, state, "%s", message);
     connection_notify(connection, &notice);
 }
+
+uint32_t freshet_connection_id(const FreshetConnection *connection) { return connection->id; }
 
 void freshet_cancel(FreshetConnection *connection) {
     atomic_store(&connection->interrupt.is_canceled, true);

@@ -73,7 +73,7 @@ struct FreshetConnection {
     Block block;
     uint64_t statement_count; // Of the runs so far.
 
-    Settings settings;
+    Settings settings, kept_settings; // See freshet_keep_settings.
     // These follow from the settings. The stamp changes whenever a plan could.
     uint64_t settings_stamp;
     OptimizerSettings optimizer;

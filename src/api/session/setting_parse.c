@@ -256,7 +256,9 @@ static const Definition definitions[SETTING_FIRST_FEATURE] = {
     [SETTING_IDLE_IN_TRANSACTION_TIMEOUT] = {"idle_in_transaction_session_timeout", parse_time, "0",
                                              "How long the server lets a transaction sit idle.", 0,
                                              LONGEST_TIME},
-    [SETTING_INTEGER_DATETIMES] = {"integer_datetimes", NULL, "on", "Times are whole microseconds."},
+    [SETTING_IN_HOT_STANDBY] = {"in_hot_standby", NULL, "off", "There are no replicas."},
+    [SETTING_INTEGER_DATETIMES] = {"integer_datetimes", NULL, "on",
+                                   "Times are whole microseconds."},
     [SETTING_INTERVAL_STYLE] = {"IntervalStyle", require_initial, "postgres",
                                 "The text form of intervals."},
     [SETTING_IS_SUPERUSER] = {"is_superuser", NULL, "on", "There are no privileges to lack."},
@@ -287,7 +289,8 @@ static const Definition definitions[SETTING_FIRST_FEATURE] = {
                                    "How long a statement may run. Zero is for ever.", 0,
                                    LONGEST_TIME},
     [SETTING_SUBSCRIPTION_BUFFER] = {"subscription_buffer", parse_integer, "100000",
-                                     "How many changes a subscriber may fall behind.", 16, INT32_MAX},
+                                     "How many changes a subscriber may fall behind.", 16,
+                                     INT32_MAX},
     [SETTING_SYNCHRONOUS_COMMIT] = {"synchronous_commit", parse_commit_mode, "on",
                                     "Whether a commit waits until it is on disk."},
     [SETTING_THREADS] = {"threads", parse_integer, NULL, "How many threads a statement may use.", 1,
@@ -335,7 +338,8 @@ Status setting_find(Error *error, const char *name, SettingId *id) {
     Suggestion suggestion = {.wanted = name};
     for (SettingId each = 0; each < SETTING_COUNT; each++)
         suggestion_consider(&suggestion, name_of(each, &features[each]));
-    error_set(error, SQLSTATE_UNDEFINED_OBJECT, "unrecognized configuration parameter \"%s\"", name);
+    error_set(error, SQLSTATE_UNDEFINED_OBJECT, "unrecognized configuration parameter \"%s\"",
+              name);
     return suggestion.best ? error_hint(error, "Perhaps you meant \"%s\".", suggestion.best)
                            : STATUS_FAILED;
 }

@@ -52,7 +52,7 @@ static const SettingValue *find_named(const SettingValue *value, const char *nam
 
 const SettingValue *settings_find_custom(const Settings *settings, const char *name) {
     const SettingValue *value = find_named(settings->newest, name);
-    return value || !settings->defaults ? value : find_named(settings->defaults->newest, name);
+    return value || !settings->defaults ? value : settings_find_custom(settings->defaults, name);
 }
 
 void settings_commit(Settings *settings) {

@@ -91,7 +91,7 @@ Status statement_returns_text(FreshetStatement *statement, NameList names) {
     compiled->names = names;
     TRY(LIST_UNSHARE(&statement->plan_arena, &compiled->names));
     TRY(LIST_NEW(&statement->plan_arena, &compiled->types, names.count));
-    LIST_EACH(type, compiled->types) *type = type_of(TYPE_TEXT);
+    LIST_EACH (type, compiled->types) *type = type_of(TYPE_TEXT);
     return STATUS_OK;
 }
 
@@ -120,25 +120,38 @@ Status statement_compile(FreshetStatement *statement) {
     return STATUS_OK;
 }
 
-static Status compile_first(FreshetStatement *statement) {
+static Status compile_if_stale(FreshetStatement *statement) {
     TRY(block_access(statement->connection, ACCESS_CATALOG, statement->tag));
-    return statement_compile(statement);
+    return statement_is_stale(statement) ? statement_compile(statement) : STATUS_OK;
 }
 
-Status statement_prepare(FreshetStatement *statement) {
+static Status revalidate(FreshetStatement *statement) {
     FreshetConnection *connection = statement->connection;
-    statement->tag = statement->command->tag;
-    statement->access = statement->command->access;
-    if (!statement->command->ends_failure) TRY(block_refuse_if_failed(connection));
-    if (!statement->command->compile) return statement_compile(statement);
     bool was_open = connection->block.is_open;
     block_enter(connection);
-    Status status = compile_first(statement);
+    Status status = compile_if_stale(statement);
     if (!was_open)
         block_rollback(connection);
     else
         catalog_access_end_statement(connection->catalog);
     return status;
+}
+
+Status statement_prepare(FreshetStatement *statement) {
+    statement->tag = statement->command->tag;
+    statement->access = statement->command->access;
+    if (!statement->command->ends_failure) TRY(block_refuse_if_failed(statement->connection));
+    return statement->command->compile ? revalidate(statement) : statement_compile(statement);
+}
+
+FreshetResult freshet_revalidate(FreshetStatement *statement) {
+    if (!statement || !statement->command->compile || statement->state != STATEMENT_IDLE)
+        return FRESHET_OK;
+    if (block_refuse_if_failed(statement->connection) == STATUS_OK &&
+        revalidate(statement) == STATUS_OK)
+        return FRESHET_OK;
+    block_fail(statement->connection);
+    return FRESHET_ERROR;
 }
 
 // Gives no command if the text holds no more statements.
@@ -231,7 +244,8 @@ FreshetResult freshet_execute(FreshetConnection *connection, const char *sql) {
     Text text = text_of(sql);
     for (size_t offset = 0; offset < text.size;) {
         FreshetStatement *statement;
-        if (statement_from_text(connection, text, &offset, (TypeList){0}, &statement) != STATUS_OK) {
+        if (statement_from_text(connection, text, &offset, (TypeList){0}, &statement) !=
+            STATUS_OK) {
             block_fail(connection);
             return FRESHET_ERROR;
         }
@@ -261,7 +275,8 @@ FreshetStatementKind freshet_statement_kind(const FreshetStatement *statement) {
 }
 
 int freshet_column_count(const FreshetStatement *statement) {
-    return statement && !statement->compiled.hides_columns ? (int)statement->compiled.types.count : 0;
+    return statement && !statement->compiled.hides_columns ? (int)statement->compiled.types.count
+                                                           : 0;
 }
 
 const FreshetColumn *freshet_column(const FreshetStatement *statement, int column) {

@@ -35,7 +35,7 @@ typedef struct {
     NameList names;
     TypeList types;
     FreshetColumn *columns;
-    bool hides_columns;  // They are those of a file, and not of a result.
+    bool hides_columns; // They are those of a file, and not of a result.
     bool is_subscription;
     bool counts_results; // The tag has the rows returned, and not the rows written.
 
@@ -55,8 +55,9 @@ typedef struct {
     RowSource *next;
     void *state; // The command's own.
     struct CopyOutput *copy;
-    bool is_waiting; // A subscription has no rows yet, which is not its end.
-    int64_t wait_microseconds; // Until its clock is next due. Negative for none.
+    bool is_waiting;              // A subscription has no rows yet, which is not its end.
+    int64_t timeout_microseconds; // Of a subscription: the longest wait. Negative for no limit.
+    int64_t wait_microseconds;    // Until its clock is next due. Negative for none.
     RowStore rows;
     uint32_t next_stored;
     VersionPin pin;
@@ -132,14 +133,23 @@ Status statement_returns_text(FreshetStatement *statement, NameList names); // W
 Status describe_column(Arena *arena, const char *name, Type type, FreshetColumn *column);
 
 // step.c.
-Status statement_start(FreshetStatement *statement); // Leaves the first batch in the run.
-Status statement_fetch(FreshetStatement *statement); // Leaves the next.
+bool statement_is_stale(const FreshetStatement *statement); // Against the current catalog.
+Status statement_start(FreshetStatement *statement);        // Leaves the first batch in the run.
+Status statement_fetch(FreshetStatement *statement);        // Leaves the next.
 // Makes `run.rows` the result, and empty.
 RowStore *statement_store_rows(FreshetStatement *statement);
 void statement_pin(FreshetStatement *statement, Version version); // Until the run ends.
 void statement_break(FreshetStatement *statement); // With the connection's present error.
 // Ends the running statements that can see a version after this one.
 void statements_end_after(FreshetConnection *connection, Version version);
+
+// The shorter of a wait (negative for no limit) and the time to a monotonic deadline (zero for
+// none).
+static inline int64_t wait_until(int64_t wait, int64_t deadline) {
+    if (deadline == 0) return wait;
+    int64_t left = deadline - clock_monotonic_microseconds();
+    return wait >= 0 && wait < left ? wait : MAX(left, 0);
+}
 
 // parameters.c. The value is of the parameter's type.
 Status parameter_store(FreshetStatement *statement, uint32_t index, Value value);

@@ -1,7 +1,7 @@
 // A statement's run: starting it inside a transaction, and moving through its rows.
 #include "api/statement/statement.h"
 
-static bool is_stale(const FreshetStatement *statement) {
+bool statement_is_stale(const FreshetStatement *statement) {
     const FreshetConnection *connection = statement->connection;
     const Compiled *compiled = &statement->compiled;
     if (!statement->command->compile) return false;
@@ -10,7 +10,7 @@ static bool is_stale(const FreshetStatement *statement) {
     if (statement->access != ACCESS_NONE &&
         catalog_stamp(compiled->catalog) != catalog_stamp(catalog_current(connection->catalog)))
         return true;
-    LIST_EACH(size, compiled->sizes) {
+    LIST_EACH (size, compiled->sizes) {
         uint64_t rows = table_row_count(size->table);
         if (rows < size->fewest_rows || rows > size->most_rows) return true;
     }
@@ -65,7 +65,7 @@ static Status gain_access(FreshetStatement *statement) {
     FreshetConnection *connection = statement->connection;
     Access access = statement->access;
     TRY(block_access(connection, access, statement->tag));
-    if (LIKELY(!is_stale(statement))) return STATUS_OK;
+    if (LIKELY(!statement_is_stale(statement))) return STATUS_OK;
     if (access == ACCESS_NONE) TRY(block_access(connection, ACCESS_CATALOG, statement->tag));
     TRY(statement_compile(statement));
     // EXECUTE may have come to name a statement that writes.
@@ -185,7 +185,8 @@ static inline FreshetResult advance(FreshetStatement *statement) {
     Run *run = &statement->run;
     if (statement->state == STATEMENT_IDLE) {
         if (statement_start(statement) != STATUS_OK) return FRESHET_ERROR;
-        if (UNLIKELY(run->is_waiting && !statement->polls) && statement_fetch(statement) != STATUS_OK)
+        if (UNLIKELY(run->is_waiting && !statement->polls) &&
+            statement_fetch(statement) != STATUS_OK)
             return FRESHET_ERROR;
     } else {
         run->row += run->row_span;
