@@ -1,149 +1,148 @@
 #include "optimize/reducer/body.h"
 
+#include "optimize/reducer/partials.h"
+
 typedef struct {
-    Optimizer *optimizer;
+    Query *query;
     Arena *arena;
     const ReducerGraph *graph;
+    const ReducerProgram *program;
     AssignmentList results; // The aggregate's columns, from those of the aggregates made here.
 } Body;
 
-// The aggregates over one input, whose rows each stand for `weight` joined rows.
-typedef struct {
-    const Expression *weight; // NULL for one.
-    AssignmentList calls;
-} Summing;
-
-static const Expression *convert(Arena *arena, const Expression *value, Type type) {
-    return expression_cast(arena, value, type, CAST_EXPLICIT);
+static Status read_leaf(Arena *arena, const Leaf *leaf, Weighted *rows) {
+    *rows = (Weighted){leaf->plan};
+    return leaf->weight.id ? ALLOCATED(rows->weight = expression_column(arena, leaf->weight))
+                           : STATUS_OK;
 }
 
-static const Expression *add_call(Body *body, Summing *summing, const Expression *call) {
-    Column column;
-    if (!call || assignment_add(body->optimizer->query, &summing->calls, call, call->function->name,
-                                &column) != STATUS_OK)
-        return NULL;
-    return expression_column(body->arena, column);
-}
-
-static const Expression *filter_of(const Expression *call) {
-    return call->aggregate.has_filter ? call->children.items[call->children.count - 1] : NULL;
-}
-
-static const Expression *add_sum(Body *body, Summing *summing, const Expression *value,
-                                 const Expression *filter) {
-    if (filter) value = expression_when(body->arena, filter, value);
-    return add_call(body, summing, expression_call(body->arena, "sum", EXPRESSIONS(value)));
-}
-
-static const Expression *weighted_count(Body *body, Summing *summing, const Expression *call) {
-    Arena *arena = body->arena;
-    const Expression *weight = summing->weight;
-    if (call->aggregate.argument_count > 0) {
-        weight = expression_when(
-            arena, expression_not(arena, expression_is_null(arena, call->children.items[0])),
-            weight);
+// The leaves that an expression reads, by their members.
+static Bits leaves_read(const Body *body, const Expression *expression) {
+    Bits read = 0;
+    LIST_EACH (leaf, body->program->leaves) {
+        if (expression_reads_any(expression, leaf->plan->properties->output))
+            read |= bit(leaf->member);
     }
-    const Expression *sum = add_sum(body, summing, weight, filter_of(call));
-    return expression_coalesce(
-        arena, EXPRESSIONS(convert(arena, sum, type_of(TYPE_BIGINT)), expression_bigint(arena, 0)));
+    return read;
 }
 
-// The product has a type in which it overflows only if the sum would.
-static const Expression *weighted_sum(Body *body, Summing *summing, const Expression *call) {
-    Arena *arena = body->arena;
-    const Expression *value = call->children.items[0];
-    Type type = value->type.kind <= TYPE_INTEGER ? type_of(TYPE_BIGINT)
-                : type_is_floating(value->type)  ? value->type
-                                                 : type_numeric(NUMERIC_NARROW_DIGITS + 1, 0);
-    if (value->type.kind != TYPE_NUMERIC) value = convert(arena, value, type);
-    const Expression *product =
-        expression_call(arena, "*", EXPRESSIONS(value, convert(arena, summing->weight, type)));
-    return add_sum(body, summing, product, filter_of(call));
+// The members whose own columns must reach the last aggregate.
+static Bits find_pinned(const Body *body) {
+    const ReducerGraph *graph = body->graph;
+    Bits pinned = 0;
+    LIST_EACH (key, graph->keys) pinned |= leaves_read(body, key->expression);
+    LIST_EACH (residual, graph->residuals) pinned |= leaves_read(body, *residual);
+    LIST_EACH (aggregate, graph->aggregates) {
+        Bits read = leaves_read(body, aggregate->expression);
+        if (has_many_bits(read) || !aggregate_can_start_early(aggregate->expression))
+            pinned |= read;
+    }
+    return pinned;
 }
 
-static const Expression *weighted_call(Body *body, Summing *summing, const Expression *call) {
-    Arena *arena = body->arena;
-    if (name_equal(call->function->name, "count")) return weighted_count(body, summing, call);
-    // An average's scale follows from the type of its sum.
-    const Expression *plain = expression_call(arena, "sum", EXPRESSIONS(call->children.items[0]));
-    if (!plain) return NULL;
-    const Expression *sum = convert(arena, weighted_sum(body, summing, call), plain->type);
-    if (name_equal(call->function->name, "sum")) return sum;
-    return expression_call(arena, "average_of",
-                           EXPRESSIONS(sum, weighted_count(body, summing, call)));
+static Status add_equality(Arena *arena, Column left, Column right, ExpressionList *conditions) {
+    const Expression *equality = expression_compare(
+        arena, COMPARE_EQUAL, expression_column(arena, left), expression_column(arena, right));
+    TRY(ALLOCATED(equality));
+    return LIST_APPEND(arena, conditions, equality);
 }
 
-static Status restate(Body *body, Summing *summing, const Assignment *aggregate) {
-    const Expression *call = aggregate->expression;
-    const Expression *result = summing->weight && !aggregate_ignores_duplicates(call)
-                                   ? weighted_call(body, summing, call)
-                                   : add_call(body, summing, call);
-    TRY(ALLOCATED(result));
-    return LIST_APPEND(body->arena, &body->results, (Assignment){aggregate->column, result});
+// Joins a member to its parent as one row for each key, so that the join never grows.
+static Status fold_into_parent(Body *body, Weighted *parts, uint32_t number, uint32_t parent,
+                               Bits edge) {
+    const ReducerGraph *graph = body->graph;
+    const Member *member = &graph->members.items[number];
+    ColumnList keys = {0};
+    ExpressionList conditions = {0};
+    bool is_unique;
+    LIST_EACH (aggregate, graph->aggregates) {
+        if (leaves_read(body, aggregate->expression) == bit(number))
+            TRY(weighted_start(body->arena, &parts[number], *aggregate));
+    }
+    BITS_EACH (class, edge) {
+        TRY(LIST_APPEND(body->arena, &keys, member->keys[class]));
+        TRY(add_equality(body->arena, graph->members.items[parent].keys[class], member->keys[class],
+                         &conditions));
+    }
+    TRY(member_is_unique_on(body->arena, member, edge, &is_unique));
+    if (!is_unique) TRY(weighted_condense(body->query, &parts[number], keys, graph->counted));
+    return weighted_join(body->arena, &parts[parent], &parts[number], conditions);
 }
 
-static Status multiply_weight(Arena *arena, Summing *summing, Column weight) {
-    if (!weight.id) return STATUS_OK;
-    const Expression *factor = expression_column(arena, weight);
-    summing->weight = summing->weight
-                          ? expression_call(arena, "*", EXPRESSIONS(summing->weight, factor))
-                          : factor;
-    return ALLOCATED(summing->weight);
+static Status fold_ears(Body *body, Weighted *parts, Bits *remaining) {
+    Bits pinned = find_pinned(body);
+    for (Bits before = 0; before != *remaining;) {
+        before = *remaining;
+        BITS_EACH (member, *remaining & ~pinned) {
+            Bits edge = graph_shared_classes(body->graph, member, *remaining);
+            Bits parents = graph_parents(body->graph, member, edge, *remaining);
+            if (!edge || !parents) continue;
+            TRY(fold_into_parent(body, parts, member, lowest_bit(parents), edge));
+            *remaining &= ~bit(member);
+        }
+    }
+    return STATUS_OK;
 }
 
 // Each class is one chain of equalities, from which the join order infers the others.
-static Status join_leaves(Body *body, const ReducerProgram *program, const Plan **joined) {
-    Arena *arena = body->arena;
-    const ReducerGraph *graph = body->graph;
+static Status join_parts(Body *body, const Weighted *parts, Bits members, Weighted *joined) {
     const Column *earlier[MAX_CLASSES] = {0};
-    *joined = NULL;
-    LIST_EACH (leaf, program->leaves) {
-        const Member *member = &graph->members.items[leaf->member];
+    *joined = parts[lowest_bit(members)];
+    BITS_EACH (number, members) {
+        const Member *member = &body->graph->members.items[number];
         ExpressionList conditions = {0};
         BITS_EACH (class, member->classes) {
-            if (earlier[class]) {
-                const Expression *equality = expression_compare(
-                    arena, COMPARE_EQUAL, expression_column(arena, *earlier[class]),
-                    expression_column(arena, member->keys[class]));
-                TRY(ALLOCATED(equality));
-                TRY(LIST_APPEND(arena, &conditions, equality));
-            }
+            if (earlier[class])
+                TRY(add_equality(body->arena, *earlier[class], member->keys[class], &conditions));
             earlier[class] = &member->keys[class];
         }
-        *joined =
-            *joined ? plan_join(arena, JOIN_INNER, *joined, leaf->plan, conditions) : leaf->plan;
-        TRY(ALLOCATED(*joined));
+        if (number != lowest_bit(members))
+            TRY(weighted_join(body->arena, joined, &parts[number], conditions));
     }
-    return ALLOCATED(*joined = plan_filter(arena, *joined, graph->residuals));
+    return ALLOCATED(joined->plan = plan_filter(body->arena, joined->plan, body->graph->residuals));
 }
 
-static Status aggregate_together(Body *body, const ReducerProgram *program, const Plan **plan) {
+static Status aggregate_together(Body *body, const Plan **plan) {
     Arena *arena = body->arena;
-    Summing summing = {0};
+    Weighted *parts, joined;
+    Bits remaining = 0;
+    TRY(ARENA_NEW(arena, parts, body->graph->members.count));
+    LIST_EACH (leaf, body->program->leaves) {
+        TRY(read_leaf(arena, leaf, &parts[leaf->member]));
+        remaining |= bit(leaf->member);
+    }
+    TRY(fold_ears(body, parts, &remaining));
+    TRY(join_parts(body, parts, remaining, &joined));
+
     ColumnList keys = {0};
-    AssignmentList computed = {0};
-    TRY(join_leaves(body, program, plan));
-    LIST_EACH (leaf, program->leaves) TRY(multiply_weight(arena, &summing, leaf->weight));
+    AssignmentList computed = {0}, others = {0};
     LIST_EACH (key, body->graph->keys) {
         TRY(LIST_APPEND(arena, &keys, key->column));
         if (!assignment_is_passing(key)) TRY(LIST_APPEND(arena, &computed, *key));
     }
+    LIST_EACH (aggregate, body->graph->aggregates) {
+        if (!(leaves_read(body, aggregate->expression) & ~remaining))
+            TRY(LIST_APPEND(arena, &others, *aggregate));
+    }
     TRY(assignment_pass(arena, &body->results, keys));
-    LIST_EACH (aggregate, body->graph->aggregates) TRY(restate(body, &summing, aggregate));
-    return ALLOCATED(
-        *plan = plan_aggregate(arena, plan_extend(arena, *plan, computed), keys, summing.calls));
+    joined.plan = plan_extend(arena, joined.plan, computed);
+    TRY(weighted_finish(body->query, &joined, keys, others, &body->results));
+    *plan = joined.plan;
+    return STATUS_OK;
 }
 
 static Status aggregate_leaf(Body *body, const Leaf *leaf, bool is_first, const Plan **plan) {
-    Summing summing = {0};
-    TRY(multiply_weight(body->arena, &summing, leaf->weight));
+    Weighted rows;
+    AssignmentList own = {0};
     LIST_EACH (aggregate, body->graph->aggregates) {
-        const Expression *column = expression_find(aggregate->expression, EXPRESSION_COLUMN);
-        if (column ? column_list_find(leaf->plan->columns, column->column.id) >= 0 : is_first)
-            TRY(restate(body, &summing, aggregate));
+        Bits read = leaves_read(body, aggregate->expression);
+        if (read ? read == bit(leaf->member) : is_first)
+            TRY(LIST_APPEND(body->arena, &own, *aggregate));
     }
-    return ALLOCATED(*plan =
-                         plan_aggregate(body->arena, leaf->plan, (ColumnList){0}, summing.calls));
+    TRY(read_leaf(body->arena, leaf, &rows));
+    TRY(weighted_finish(body->query, &rows, (ColumnList){0}, own, &body->results));
+    *plan = rows.plan;
+    return STATUS_OK;
 }
 
 static Status pad_row(Body *body, ColumnList all, const Plan **row) {
@@ -154,42 +153,46 @@ static Status pad_row(Body *body, ColumnList all, const Plan **row) {
                                       ? expression_column(body->arena, *column)
                                       : expression_null(body->arena, column->type);
         TRY(ALLOCATED(value));
-        TRY(assignment_add(body->optimizer->query, &cells, value, column->name, &cell));
+        TRY(assignment_add(body->query, &cells, value, column->name, &cell));
     }
     return ALLOCATED(*row = plan_project(body->arena, *row, cells));
 }
 
 // Lays the leaves' one-row results side by side. A join could do that, but a union reads its
 // inputs in order, and the root must come first.
-static Status aggregate_apart(Body *body, const ReducerProgram *program, const Plan **plan) {
+static Status aggregate_apart(Body *body, const Plan **plan) {
     Arena *arena = body->arena;
     PlanList rows = {0};
-    ColumnList all = {0}, united;
-    LIST_EACH (leaf, program->leaves) {
+    ColumnList all = {0}, united, picked = {0};
+    LIST_EACH (leaf, body->program->leaves) {
         TRY(aggregate_leaf(body, leaf, rows.count == 0, plan));
         TRY(LIST_APPEND(arena, &rows, *plan));
         TRY(LIST_EXTEND(arena, &all, (*plan)->columns));
     }
     LIST_EACH (row, rows) TRY(pad_row(body, all, row));
-    TRY(query_new_columns(body->optimizer->query, all, &united));
-    Summing picks = {0};
-    AssignmentList picked = {0};
+    TRY(query_new_columns(body->query, all, &united));
+    AssignmentList picks = {0};
     for (uint32_t i = 0; i < all.count; i++) {
-        const Expression *value = expression_column(arena, united.items[i]);
-        value = add_call(body, &picks, expression_call(arena, "any_value", EXPRESSIONS(value)));
-        TRY(ALLOCATED(value = convert(arena, value, all.items[i].type)));
-        TRY(LIST_APPEND(arena, &picked, (Assignment){all.items[i], value}));
+        const Expression *pick = expression_call(
+            arena, "any_value", EXPRESSIONS(expression_column(arena, united.items[i])));
+        Column column;
+        TRY(ALLOCATED(pick));
+        TRY(assignment_add(body->query, &picks, pick, all.items[i].name, &column));
+        TRY(LIST_APPEND(arena, &picked, column));
     }
+    AssignmentList renamed = {0};
+    TRY(assignment_rename(arena, &renamed, all, picked));
     LIST_EACH (result, body->results)
-        TRY(expression_substitute(arena, &result->expression, picked));
-    return ALLOCATED(*plan = plan_aggregate(arena, plan_union(arena, united, rows), (ColumnList){0},
-                                            picks.calls));
+        TRY(expression_substitute(arena, &result->expression, renamed));
+    return ALLOCATED(
+        *plan = plan_aggregate(arena, plan_union(arena, united, rows), (ColumnList){0}, picks));
 }
 
 Status reducer_body_build(Optimizer *optimizer, const ReducerGraph *graph,
                           const ReducerProgram *program, const Plan **plan) {
-    Body body = {optimizer, optimizer->arena, graph};
+    Body body = {optimizer->query, optimizer->arena, graph, program};
+    LIST_EACH (leaf, program->leaves) TRY(plan_derive(body.arena, leaf->plan));
     bool is_apart = graph->is_separable && program->leaves.count > 1;
-    TRY((is_apart ? aggregate_apart : aggregate_together)(&body, program, plan));
+    TRY((is_apart ? aggregate_apart : aggregate_together)(&body, plan));
     return ALLOCATED(*plan = plan_project(body.arena, *plan, body.results));
 }

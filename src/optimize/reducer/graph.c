@@ -156,6 +156,12 @@ static Bits remove_ears(const ReducerGraph *graph, Bits remaining, Bits kept) {
     return remaining;
 }
 
+Status member_is_unique_on(Arena *arena, const Member *member, Bits classes, bool *is_unique) {
+    ColumnSet key = {0};
+    BITS_EACH (class, classes) TRY(column_set_add(arena, &key, member->keys[class].id));
+    return plan_is_unique_on(arena, member->plan, key, is_unique);
+}
+
 bool aggregate_ignores_duplicates(const Expression *call) {
     return call->aggregate.is_distinct || call->function->aggregate->ignores_duplicates;
 }

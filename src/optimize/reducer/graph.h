@@ -53,4 +53,5 @@ Bits graph_shared_classes(const ReducerGraph *graph, uint32_t member, Bits remai
 // has one for its shared classes is an ear, and can be removed (Graham; Yu and Ozsoyoglu).
 Bits graph_parents(const ReducerGraph *graph, uint32_t member, Bits shared, Bits remaining);
 
+Status member_is_unique_on(Arena *arena, const Member *member, Bits classes, bool *is_unique);
 bool aggregate_ignores_duplicates(const Expression *call);

@@ -6,7 +6,7 @@
 #include "optimize/reducer/sizes.h"
 
 // In about nanoseconds: for a step, and for each row that a scan tests or a step handles.
-static const double step_cost = 15000, packed_test_cost = 0.25, listed_test_cost = 1.2;
+static const double step_cost = 15000, packed_test_cost = 0.6, listed_test_cost = 2.5;
 static const double key_cost = 1.5, held_key_cost = 1, tally_cost = 3, hashed_key_cost = 30;
 
 // Members this small are read first, and take no part in the search.
@@ -37,6 +37,14 @@ static double passing_share(const Simulation *simulation, uint32_t member, uint3
     return MIN(1, simulation->left[class] / seen_by(simulation, member)[class]);
 }
 
+// Queries ask for popular values more often than for rare ones, so where keys repeat, a share of
+// the values is taken to have a larger share of the rows.
+static double passing_rows(const Simulation *simulation, uint32_t member, uint32_t class) {
+    double share = passing_share(simulation, member, class);
+    if (simulation->sizes[member].unique_classes & bit(class)) return share;
+    return sqrt(share * sqrt(share));
+}
+
 // The scan makes the cheaper kind of test on all rows, and the other on those that are left.
 static double read_member(Simulation *simulation, uint32_t member) {
     const MemberSize *size = &simulation->sizes[member];
@@ -46,7 +54,7 @@ static double read_member(Simulation *simulation, uint32_t member) {
         seen_by(simulation, member)[class] =
             sqrt(simulation->domains[class] * size->distinct[class]);
         double passing =
-            simulation->has_set & bit(class) ? passing_share(simulation, member, class) : 1;
+            simulation->has_set & bit(class) ? passing_rows(simulation, member, class) : 1;
         share *= passing;
         best = MIN(best, passing);
     }
@@ -63,7 +71,7 @@ static double read_member(Simulation *simulation, uint32_t member) {
 static double reread_member(Simulation *simulation, uint32_t member, Bits classes) {
     double *rows = &simulation->schedule->rows[member], cost = *rows * listed_test_cost;
     BITS_EACH (class, classes & simulation->has_set)
-        *rows *= passing_share(simulation, member, class);
+        *rows *= passing_rows(simulation, member, class);
     return cost;
 }
 

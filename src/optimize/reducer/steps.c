@@ -161,11 +161,8 @@ static Status needs_tally(const Builder *builder, uint32_t member, bool *needs) 
     BITS_EACH (child, children_of(builder, member)) {
         if (builder->members[child].tally != REDUCER_NONE) return STATUS_OK;
     }
-    ColumnSet key = {0};
     bool is_unique;
-    BITS_EACH (class, builder->schedule->edges[member])
-        TRY(column_set_add(builder->arena, &key, own->keys[class].id));
-    TRY(plan_is_unique_on(builder->arena, own->plan, key, &is_unique));
+    TRY(member_is_unique_on(builder->arena, own, builder->schedule->edges[member], &is_unique));
     *needs = !is_unique;
     return STATUS_OK;
 }
