@@ -15,6 +15,13 @@ static Binder new_binder(BindEnvironment *environment) {
                     .defined_at = environment->defined_at};
 }
 
+// Some walks of a plan cannot fail, and so cannot watch the stack. This one goes first.
+static Status check_depth(const Context *context, const Plan *plan) {
+    TRY(context_check_stack(context));
+    LIST_EACH (input, plan->inputs) TRY(check_depth(context, *input));
+    return STATUS_OK;
+}
+
 static Status finish_statement(Binder *binder, const Rows *rows, BoundStatement *bound) {
     *bound = (BoundStatement){
         .root = {.order = rows->order}, .writes = binder->writes, .locks_rows = binder->locks_rows};
@@ -28,7 +35,7 @@ static Status finish_statement(Binder *binder, const Rows *rows, BoundStatement 
     }
     TRY(site_flush(&site));
     bound->root.plan = site.plan;
-    return STATUS_OK;
+    return check_depth(binder->arena->context, site.plan);
 }
 
 static void default_parameters_to_text(BindEnvironment *environment) {

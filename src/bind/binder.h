@@ -8,7 +8,16 @@
 #include "plan/build.h"
 #include "plan/walk.h"
 
-enum { MAX_OUTPUT_COLUMNS = 4096, MAX_GROUPING_SETS = 4096, MAX_PARAMETERS = 65535 };
+// docs/limits.md lists these.
+enum {
+    MAX_OUTPUT_COLUMNS = 4096,
+    MAX_GROUPING_SETS = 4096,
+    MAX_PARAMETERS = 65535,
+    MAX_JOINED_TABLES = 1000,
+    MAX_CLAUSE_SUBQUERIES = 4096,
+    MAX_WITH_QUERIES = 4096,
+    MAX_REPEATED_NODES = 250000,
+};
 
 // A column as a query can name it.
 typedef struct {
@@ -74,6 +83,7 @@ typedef struct Level {
     struct Level *parent;
     uint32_t depth;
     RangeList ranges; // Those in sight of the clause being bound.
+    uint32_t table_count;
     Clause clause;
     OutputList aliases; // Names to fall back on, in QUALIFY.
     AssignmentList aggregates;

@@ -295,8 +295,9 @@ class Generator:
         test, value = self.condition(scope), f"({self.value(scope, 'int')} % 7)"
         rows = ", ".join(map(self.row, self.random.sample(range(14), 3)))
         upsert = f" ON CONFLICT (id) DO UPDATE SET y = {value}, s = excluded.s WHERE {test}"
+        changed = "id" if table == "p" else "y"
         return table, self.pick(
-            f"UPDATE {table} SET {'id' if table == 'p' else 'y'} = coalesce({value}, 1) WHERE {test}",
+            f"UPDATE {table} SET {changed} = coalesce({value}, 1) WHERE {test}",
             f"UPDATE {table} SET y = {value} FROM b AS o WHERE o.x = {table}.x AND {test}",
             f"DELETE FROM {table} WHERE {test} AND x = {self.literal('int')}",
             f"INSERT INTO {table} VALUES {rows}{upsert if table in 'ab' else ''}",

@@ -57,7 +57,7 @@ def record_answers(postgres, seed, count):
 
 def check(runner, path, settings):
     options = [f"--set={setting}" for setting in ["validate_plans=on", *settings]]
-    command = [str(runner), *options, str(path)]
+    command = [str(runner), "--show=1000", *options, str(path)]
     result = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
     if result.returncode != 0:
         print(" ".join(command), f"exited with {result.returncode}", result.stdout, sep="\n")

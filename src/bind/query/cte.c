@@ -63,6 +63,10 @@ static Cte *find_cte(const CteScope *scope, const char *name) {
 }
 
 Status cte_scope_open(Binder *binder, const SyntaxQuery *query, CteScope *scope) {
+    if (query->ctes.count > MAX_WITH_QUERIES) {
+        return bind_error(binder, query->position, SQLSTATE_STATEMENT_TOO_COMPLEX,
+                          "WITH can have at most %d queries", MAX_WITH_QUERIES);
+    }
     *scope = (CteScope){binder->ctes, binder->level, query};
     LIST_EACH (syntax, query->ctes) {
         if (find_cte(scope, syntax->name)) {

@@ -28,6 +28,10 @@ static Status bind_derived_table(Binder *binder, const SyntaxFrom *syntax, const
 
 static Status bind_single_range(Binder *binder, const SyntaxFrom *syntax, const Plan **plan,
                                 Range *range) {
+    if (++binder->level->table_count > MAX_JOINED_TABLES) {
+        return bind_error(binder, 0, SQLSTATE_STATEMENT_TOO_COMPLEX,
+                          "FROM can have at most %d tables", MAX_JOINED_TABLES);
+    }
     switch (syntax->kind) {
     case SYNTAX_FROM_TABLE: return bind_named_table(binder, syntax, plan, range);
     case SYNTAX_FROM_QUERY: return bind_derived_table(binder, syntax, plan, range);

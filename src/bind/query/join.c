@@ -37,23 +37,20 @@ static Status mark_padded(Binder *binder, Source *side) {
     return ALLOCATED(side->plan = plan_extend(binder->arena, side->plan, marks));
 }
 
-static Status bind_side(Binder *binder, const SyntaxFrom *syntax, bool is_padded, Source *side) {
-    uint32_t recursive_read_count = binder->recursive_read_count;
-    TRY(bind_from_item(binder, syntax, side));
-    if (!is_padded) return STATUS_OK;
+static Status pad_side(Binder *binder, uint32_t recursive_read_count, Source *side) {
     TRY(refuse_recursion(binder, recursive_read_count, "an outer join"));
     return mark_padded(binder, side);
 }
 
-static Status bind_sides(Join *join) {
+static Status bind_right_side(Join *join) {
     Binder *binder = join->binder;
     RangeList in_sight = binder->level->ranges;
-    TRY(bind_side(binder, join->syntax->left, pads_left(join->syntax), &join->left));
     // A plain table sees nothing, and a long chain of joins would copy its ranges at every step.
     if (join->syntax->right->kind != SYNTAX_FROM_TABLE)
         TRY(LIST_EXTEND(binder->arena, &binder->level->ranges, join->left.ranges));
-    uint32_t start = binder->references.count;
-    TRY(bind_side(binder, join->syntax->right, pads_right(join->syntax), &join->right));
+    uint32_t start = binder->references.count, recursive_read_count = binder->recursive_read_count;
+    TRY(bind_from_item(binder, join->syntax->right, &join->right));
+    if (pads_right(join->syntax)) TRY(pad_side(binder, recursive_read_count, &join->right));
     binder->level->ranges = in_sight;
     join->is_lateral = scope_has_read(binder, start, join->left.plan->columns);
     if (!join->is_lateral || !pads_left(join->syntax)) return STATUS_OK;
@@ -85,7 +82,9 @@ static const Expression *find_using_value(Binder *binder, FieldList fields, cons
     const Field *field;
     uint32_t count = count_named(fields, name, &field);
     if (count == 1)
-        return scope_note_named(binder, field->column) == STATUS_OK ? field_value(binder->arena, field) : NULL;
+        return scope_note_named(binder, field->column) == STATUS_OK
+                   ? field_value(binder->arena, field)
+                   : NULL;
     if (count == 0) {
         return bind_refuse(binder, 0, SQLSTATE_UNDEFINED_COLUMN,
                            "column \"%s\" specified in USING clause does not exist in %s table",
@@ -238,13 +237,29 @@ static Status name_columns(Join *join, const SyntaxAlias *alias, RangeList *rang
     return LIST_APPEND(arena, ranges, whole);
 }
 
-Status bind_join(Binder *binder, const SyntaxFrom *syntax, Source *source) {
-    Join join = {binder, &syntax->join};
-    TRY(bind_sides(&join));
-    source->ranges = join.left.ranges;
+// `source` is the left side, and becomes the whole.
+static Status extend_join(Binder *binder, const SyntaxFrom *syntax, Source *source) {
+    Join join = {binder, &syntax->join, *source};
+    TRY(bind_right_side(&join));
     TRY(scope_add_ranges(binder, &source->ranges, join.right.ranges));
     if (syntax->join.condition) TRY(bind_on(&join, source->ranges));
     if (syntax->join.is_natural || syntax->join.using_columns.count > 0) TRY(bind_using(&join));
     TRY(plan_whole_join(&join, &source->plan));
     return name_columns(&join, &syntax->alias, &source->ranges);
+}
+
+// Joins nest to the left, so a loop takes a long chain of them on a small stack.
+Status bind_join(Binder *binder, const SyntaxFrom *syntax, Source *source) {
+    SyntaxFromList chain = {0};
+    for (; syntax->kind == SYNTAX_FROM_JOIN; syntax = syntax->join.left)
+        TRY(LIST_APPEND(binder->arena, &chain, syntax));
+    uint32_t recursive_read_count = binder->recursive_read_count;
+    TRY(bind_from_item(binder, syntax, source));
+    for (uint32_t i = chain.count; i-- > 0;) {
+        syntax = chain.items[i];
+        if (pads_left(&syntax->join)) TRY(pad_side(binder, recursive_read_count, source));
+        if (extend_join(binder, syntax, source) != STATUS_OK)
+            return binder_locate(binder, syntax->position);
+    }
+    return STATUS_OK;
 }

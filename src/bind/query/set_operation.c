@@ -108,12 +108,14 @@ static const Plan *plan_operation(Binder *binder, const SyntaxSetOperation *set,
         return set->is_all ? all : distinct_rows(binder->arena, all);
     }
     if (set->kind == SYNTAX_EXCEPT) return compare_sides(binder, set, inputs, columns);
-    const Plan *plan = inputs.items[0];
-    for (uint32_t i = 1; plan && i < inputs.count; i++) {
-        if (query_new_columns(binder->query, columns, &columns) != STATUS_OK) return NULL;
-        plan = compare_sides(binder, set, PLANS(plan, inputs.items[i]), columns);
-    }
-    return plan;
+    // Halving keeps the plan of a long run shallow.
+    if (inputs.count == 1) return inputs.items[0];
+    uint32_t half = inputs.count / 2;
+    const Plan *left = plan_operation(binder, set, (PlanList){inputs.items, half}, columns);
+    const Plan *right =
+        plan_operation(binder, set, (PlanList){inputs.items + half, inputs.count - half}, columns);
+    if (query_new_columns(binder->query, columns, &columns) != STATUS_OK) return NULL;
+    return compare_sides(binder, set, PLANS(left, right), columns);
 }
 
 Status combine_arms(Binder *binder, const SyntaxSetOperation *set, RowsList arms, Rows *rows) {

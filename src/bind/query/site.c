@@ -111,6 +111,10 @@ static const PlacedSubquery *find_placed(const Site *site, const Subquery *subqu
 
 static Status place_subquery(Site *site, Subquery *subquery, const Expression **value) {
     Arena *arena = site->binder->arena;
+    if (site->subqueries.count == MAX_CLAUSE_SUBQUERIES) {
+        return bind_error(site->binder, 0, SQLSTATE_STATEMENT_TOO_COMPLEX,
+                          "a clause can have at most %d subqueries", MAX_CLAUSE_SUBQUERIES);
+    }
     const PlacedSubquery *earlier = find_placed(site, subquery, *value);
     PlacedSubquery placed = earlier ? *earlier : (PlacedSubquery){*value};
     const Expression *reading = (*value)->children.items[STAND_IN_READING];

@@ -83,12 +83,15 @@ static bool tests_equality(const Syntax *syntax) {
 
 static const Expression *test_listed_elements(Binder *binder, const Syntax *syntax,
                                               const Expression *left, SyntaxList elements) {
-    ExpressionList tests = {0};
+    bool is_list = tests_equality(syntax);
+    ExpressionList operands = {0};
+    if (is_list && append_value(binder->arena, &operands, left) != STATUS_OK) return NULL;
     LIST_EACH (element, elements) {
-        const Expression *test = test_element(binder, syntax, left, bind_value(binder, *element));
-        if (append_value(binder->arena, &tests, test) != STATUS_OK) return NULL;
+        const Expression *operand = bind_value(binder, *element);
+        if (!is_list) operand = test_element(binder, syntax, left, operand);
+        if (append_value(binder->arena, &operands, operand) != STATUS_OK) return NULL;
     }
-    return expression_or(binder->arena, tests);
+    return is_list ? test_membership(binder, operands) : expression_or(binder->arena, operands);
 }
 
 static const Expression *search_array(Binder *binder, const Expression *left,
@@ -100,7 +103,7 @@ static const Expression *search_array(Binder *binder, const Expression *left,
     if (!cast_common_type(left->type, element, &common)) common = element;
     left = coerce(binder, left, common, CAST_IMPLICIT);
     array = coerce(binder, array, type_array_of(common), CAST_IMPLICIT);
-    if (!left || !array) return NULL;
+    if (!left || !check_repeatable(binder, array)) return NULL;
 
     const Expression *no = expression_boolean(arena, false), *yes = expression_boolean(arena, true);
     const Expression *unknown = expression_null(arena, type_of(TYPE_BOOLEAN));
@@ -158,7 +161,8 @@ static const Expression *test_array(Binder *binder, const Syntax *syntax, const 
 }
 
 const Expression *bind_quantified_array(Binder *binder, const Syntax *syntax) {
-    const Expression *left = bind_value(binder, syntax->arguments.items[0]);
+    const Expression *left =
+        evaluate_only_once(binder, bind_value(binder, syntax->arguments.items[0]));
     const Expression *test = left ? test_array(binder, syntax, left) : NULL;
     return syntax->kind == SYNTAX_ALL ? expression_not(binder->arena, test) : test;
 }

@@ -18,9 +18,9 @@ static bool find_comparison(const char *name, Comparison *comparison) {
 static const Expression *compare_values(Binder *binder, Comparison comparison,
                                         const Expression *left, const Expression *right) {
     if (!left || !right) return NULL;
-    if (is_row_value(left) || is_row_value(right))
-        return row_value_compare(binder, comparison, left, right);
-    return expression_compare(binder->arena, comparison, left, right);
+    if (!is_row_value(left) && !is_row_value(right))
+        return expression_compare(binder->arena, comparison, left, right);
+    return check_repeatable(binder, row_value_compare(binder, comparison, left, right));
 }
 
 const Expression *apply_operator(Binder *binder, const char *name, const Expression *left,
@@ -87,9 +87,10 @@ const Expression *bind_between(Binder *binder, const Syntax *syntax) {
     const Expression *value = bind_value(binder, syntax->arguments.items[0]);
     const Expression *first = bind_beside(binder, value, syntax->arguments.items[1]);
     const Expression *second = bind_beside(binder, first, syntax->arguments.items[2]);
-    if (!second) return NULL;
+    if (!second || !check_repeatable(binder, value)) return NULL;
     const Expression *test = test_range(binder, syntax->is_negated, value, first, second);
     if (!syntax->is_symmetric || !test) return test;
+    if (!check_repeatable(binder, test)) return NULL;
     const Expression *reversed = test_range(binder, syntax->is_negated, value, second, first);
     return syntax->is_negated ? expression_and(binder->arena, EXPRESSIONS(test, reversed))
                               : expression_or(binder->arena, EXPRESSIONS(test, reversed));
@@ -105,8 +106,9 @@ static bool can_form_one_list(ExpressionList operands) {
     return operands.count > 2;
 }
 
-static const Expression *test_membership(Binder *binder, ExpressionList operands) {
+const Expression *test_membership(Binder *binder, ExpressionList operands) {
     if (can_form_one_list(operands)) return expression_in(binder->arena, operands);
+    if (!check_repeatable(binder, operands.items[0])) return NULL;
     ExpressionList tests = {0};
     for (uint32_t i = 1; i < operands.count; i++) {
         const Expression *test =

@@ -91,6 +91,7 @@ static const Expression *field_text(Binder *binder, const Expression *field) {
     Arena *arena = binder->arena;
     field =
         is_row_value(field) ? row_value_text(binder, field) : coerce_unknown_to_text(binder, field);
+    field = check_repeatable(binder, field);
     if (!field || type_is_number(field->type) || field->type.kind == TYPE_BOOLEAN) return field;
     const Expression *text = expression_call(arena, "concat", EXPRESSIONS(field));
     const Expression *quote = expression_text(arena, "\"");
@@ -236,6 +237,8 @@ static const Expression *compare_with_null(Binder *binder, Comparison comparison
 const Expression *row_value_compare(Binder *binder, Comparison comparison, const Expression *left,
                                     const Expression *right) {
     Arena *arena = binder->arena;
+    if (!check_repeatable(binder, left) || context_check_interrupt(arena->context) != STATUS_OK)
+        return NULL;
     if (!is_row_value(left)) return compare_with_null(binder, comparison, right, left);
     if (!is_row_value(right)) return compare_with_null(binder, comparison, left, right);
     if (comparison == COMPARE_NOT_EQUAL || comparison == COMPARE_DISTINCT) {

@@ -74,6 +74,7 @@ const Expression *any_element(Binder *binder, const Expression *array, Column el
 }
 
 const Expression *evaluate_only_once(Binder *binder, const Expression *value) {
+    value = check_repeatable(binder, value);
     if (!value || value->children.count + (value->kind == EXPRESSION_CALL) == 0) return value;
     if (!(binder->level->clause.allowances & ALLOW_SUBQUERIES) || binder->level->pattern ||
         is_row_value(value) || expression_volatility(value) != VOLATILITY_VOLATILE)
@@ -100,37 +101,78 @@ static bool has_at_most_one_row(const Plan *plan) {
            integer_load(type_physical(count->type), &count->constant) <= 1;
 }
 
+static bool has_exactly_one_row(const Plan *plan) {
+    while (plan->kind == PLAN_PROJECT || plan->kind == PLAN_WITH)
+        plan = plan->inputs.items[plan->kind == PLAN_WITH];
+    return plan->kind == PLAN_AGGREGATE && plan->aggregate.keys.count == 0;
+}
+
 typedef struct {
     Query *query;
+    ColumnList columns;
     AssignmentList aggregates;
     const Expression *count;
 } SingleRow;
 
 static Status read_single_value(Arena *arena, const Expression **value, void *state) {
     SingleRow *single = state;
-    if ((*value)->kind != EXPRESSION_COLUMN) return STATUS_OK;
+    if ((*value)->kind != EXPRESSION_COLUMN ||
+        column_list_find(single->columns, (*value)->column.id) < 0)
+        return STATUS_OK;
     const Expression *any = expression_call(arena, "any_value", EXPRESSIONS(*value));
     Column column;
-    TRY(ALLOCATED(any));
     TRY(assignment_add(single->query, &single->aggregates, any, (*value)->column.name, &column));
     return ALLOCATED(
         *value = expression_call(arena, "single_value",
                                  EXPRESSIONS(single->count, expression_column(arena, column))));
 }
 
+static Status read_if(Arena *arena, const Expression *has_row, const Expression **value) {
+    return ALLOCATED(
+        *value = expression_case(
+            arena, EXPRESSIONS(has_row, *value, expression_null(arena, (*value)->type))));
+}
+
 // A second row is an error only where the value is really read.
-static Status reduce_to_one_row(Binder *binder, Subquery *subquery) {
+static Status reduce_to_one_row(Binder *binder, Subquery *subquery, bool is_deferred) {
     Arena *arena = binder->arena;
-    SingleRow single = {binder->query};
+    SingleRow single = {binder->query, subquery->plan->columns};
     const Expression *count = expression_call(arena, "count", (ExpressionList){0});
     Column column;
-    TRY(ALLOCATED(count));
     TRY(assignment_add(binder->query, &single.aggregates, count, "count", &column));
     single.count = expression_column(arena, column);
     LIST_EACH (output, subquery->outputs)
         TRY(expression_rewrite(arena, &output->value, read_single_value, &single));
+    if (is_deferred) {
+        count = expression_call(arena, "single_value", EXPRESSIONS(single.count, single.count));
+        TRY(read_if(arena,
+                    expression_compare(arena, COMPARE_EQUAL, count, expression_bigint(arena, 1)),
+                    &subquery->outputs.items[0].value));
+    }
     return ALLOCATED(subquery->plan =
                          plan_aggregate(arena, subquery->plan, (ColumnList){0}, single.aggregates));
+}
+
+// The join computes a subquery's rows for every outer row, or for none in particular. An output
+// that can fail is left to the reader instead, so that it raises only the errors that SQL asks for.
+static bool should_defer_output(const Rows *rows) {
+    if (rows->outputs.count != 1) return false;
+    const Expression *value = rows->outputs.items[0].value;
+    return !is_row_value(value) && expression_can_fail(value) &&
+           expression_volatility(value) != VOLATILITY_VOLATILE;
+}
+
+static Status defer_output(Binder *binder, const Rows *rows, Subquery *subquery) {
+    subquery->outputs = rows->outputs;
+    if (has_exactly_one_row(subquery->plan)) return STATUS_OK;
+    if (!has_at_most_one_row(subquery->plan)) return reduce_to_one_row(binder, subquery, true);
+    Arena *arena = binder->arena;
+    AssignmentList marks = {0};
+    Column presence;
+    TRY(assignment_add(binder->query, &marks, expression_boolean(arena, true), "present",
+                       &presence));
+    TRY(ALLOCATED(subquery->plan = plan_extend(arena, subquery->plan, marks)));
+    return read_if(arena, expression_column(arena, presence), &subquery->outputs.items[0].value);
 }
 
 static Status collect_into_array(Binder *binder, Rows *rows) {
@@ -177,6 +219,8 @@ static Status shape_subquery(Binder *binder, Rows *rows, Subquery *subquery) {
             TRY(ALLOCATED(output->value = coerce_unknown_to_text(binder, output->value)));
         return STATUS_OK;
     }
+    if (subquery->kind == SUBQUERY_VALUE && should_defer_output(rows))
+        return defer_output(binder, rows, subquery);
     FieldList fields;
     rows->order = (SortKeyList){0};
     TRY(rows_to_table(binder, rows, &subquery->plan, &fields));
@@ -186,7 +230,7 @@ static Status shape_subquery(Binder *binder, Rows *rows, Subquery *subquery) {
         TRY(LIST_APPEND(binder->arena, &subquery->outputs, output));
     }
     if (subquery->kind != SUBQUERY_VALUE || has_at_most_one_row(subquery->plan)) return STATUS_OK;
-    return reduce_to_one_row(binder, subquery);
+    return reduce_to_one_row(binder, subquery, false);
 }
 
 static bool find_same_subquery(const Binder *binder, const Syntax *syntax, uint32_t *number) {

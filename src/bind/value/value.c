@@ -25,6 +25,19 @@ const Expression *integer_constant(Arena *arena, int32_t number) {
     return expression_constant(arena, type, value_from_integer(type, number));
 }
 
+static WalkStep count_node(const Expression *value, void *count) {
+    return ++*(uint32_t *)count > MAX_REPEATED_NODES ? WALK_STOP : WALK_CONTINUE;
+}
+
+const Expression *check_repeatable(Binder *binder, const Expression *value) {
+    uint32_t count = 0;
+    if (!value || !expression_walk(value, count_node, &count)) return value;
+    return bind_refuse(binder, 0, SQLSTATE_STATEMENT_TOO_COMPLEX,
+                       "expression is too complex: an operand that is evaluated several times has "
+                       "more than %d parts",
+                       MAX_REPEATED_NODES);
+}
+
 static const Expression *bind_logic(Binder *binder, const Syntax *syntax) {
     bool is_and = syntax->kind == SYNTAX_AND;
     ExpressionList operands = {0};

@@ -39,6 +39,8 @@ const Expression *bind_operator(Binder *binder, const Syntax *syntax);
 const Expression *bind_is_distinct(Binder *binder, const Syntax *syntax);
 const Expression *bind_between(Binder *binder, const Syntax *syntax);
 const Expression *bind_in_list(Binder *binder, const Syntax *syntax);
+// Whether the first operand equals any of the others.
+const Expression *test_membership(Binder *binder, ExpressionList operands);
 // Applies a binary operator to values or rows.
 const Expression *apply_operator(Binder *binder, const char *name, const Expression *left,
                                  const Expression *right);
@@ -79,6 +81,10 @@ Status bind_order_keys(Binder *binder, SyntaxOrderList syntax, OrderKeyList *key
 Status add_key_values(Binder *binder, const Expression *value, ExpressionList *keys);
 // Fails if values of the type cannot be told equal, or ordered.
 Status check_comparable(Binder *binder, Type type);
+
+// For a value that its construct writes out several times. Nesting such constructs doubles the size
+// at each level, so this fails with 54001 past MAX_REPEATED_NODES.
+const Expression *check_repeatable(Binder *binder, const Expression *value);
 
 // The position of an equal expression, or -1.
 int32_t find_equal(ExpressionList values, const Expression *value);
