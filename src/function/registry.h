@@ -4,8 +4,8 @@
 #include "function/kernel.h"
 
 extern const FunctionTable arithmetic_functions, numeric_functions, like_functions,
-    datetime_operators, sum_aggregates, extreme_aggregates, window_functions, series_functions,
-    general_functions;
+    datetime_operators, sum_aggregates, extreme_aggregates, weighted_functions, window_functions,
+    series_functions, general_functions;
 
 enum { MAX_OVERLOADS = 40 };
 

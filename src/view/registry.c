@@ -198,8 +198,9 @@ bool find_refresh_version(const ViewWork *work, RelationId view, NumberList sour
                           Version *since) {
     *since = transaction_version(work->transaction);
     LIST_EACH (source, sources) {
-        if (!table_find_cursor(work->transaction, catalog_latest(work->catalog, *source)->table,
-                               view, since))
+        Table *table = catalog_latest(work->catalog, *source)->table;
+        if (!table_find_cursor(work->transaction, table, view, since) ||
+            !table_is_readable_at(table, *since))
             return false;
     }
     return true;

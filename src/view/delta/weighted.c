@@ -99,17 +99,15 @@ Status deltas_unite(Rewriter *rewriter, ColumnList columns, DeltaList terms, Del
 Status delta_group(Rewriter *rewriter, ColumnList keys, Delta *delta) {
     Arena *arena = rewriter->arena;
     AssignmentList calls = {0};
-    Column sum;
-    const Expression *call =
-        expression_call(arena, "sum", EXPRESSIONS(expression_column(arena, delta->weight)));
-    TRY(column_holding(rewriter->query, &calls, call, &sum));
-    const Expression *net = convert(arena, expression_column(arena, sum), type_of(TYPE_BIGINT));
-    TRY(delta_weigh(rewriter, plan_aggregate(arena, delta->plan, keys, calls), net, delta));
+    const Expression *weight = expression_column(arena, delta->weight);
+    TRY(assignment_add(rewriter->query, &calls,
+                       expression_call(arena, "weighted_count", EXPRESSIONS(weight, weight)),
+                       "weight", &delta->weight));
     delta->is_consolidated = true;
-    TRY(LIST_APPEND(arena, &keys, delta->weight));
     const Expression *remains =
         compare_with_zero(arena, COMPARE_NOT_EQUAL, expression_column(arena, delta->weight));
-    return ALLOCATED(delta->plan = plan_where(arena, plan_keep(arena, delta->plan, keys), remains));
+    return ALLOCATED(
+        delta->plan = plan_where(arena, plan_aggregate(arena, delta->plan, keys, calls), remains));
 }
 
 Status delta_consolidate(Rewriter *rewriter, Delta *delta) {

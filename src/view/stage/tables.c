@@ -46,6 +46,18 @@ static Status describe_index(Arena *arena, const Stage *stage, const Direction *
     return LIST_APPEND(arena, &relation->indexes, index);
 }
 
+// Later stages then need not count the values of these.
+static void mark_totals(const Stage *stage) {
+    LIST_EACH (accumulator, stage->accumulators) {
+        bool is_sum =
+            accumulator->kind == ACCUMULATE_SUM || accumulator->kind == ACCUMULATE_EXACT_SUM;
+        bool has_value = accumulator->kind == ACCUMULATE_COUNT ||
+                         (is_sum && accumulator->count == 0 && stage->keys.count > 0);
+        stage->relation->columns.items[stage_position(stage, accumulator->column)].is_not_null =
+            has_value;
+    }
+}
+
 static Status describe_table(Arena *arena, Stage *stage, const Direction *directions) {
     TRY(ARENA_NEW(arena, stage->relation, 1));
     Relation *relation = stage->relation;
@@ -62,6 +74,7 @@ static Status describe_table(Arena *arena, Stage *stage, const Direction *direct
         TRY(LIST_APPEND(arena, &relation->columns,
                         (ColumnDefinition){"#hash", type_of(TYPE_BIGINT), .is_not_null = true}));
     }
+    mark_totals(stage);
     return describe_index(arena, stage, directions);
 }
 

@@ -50,12 +50,10 @@ typedef struct {
     Column row_id;
 } Update;
 
-static Status add_call(Update *update, const Expression *call, Type type,
-                       const Expression **result) {
+static Status add_call(Update *update, const Expression *call, const Expression **result) {
     Column column;
     TRY(column_holding(update->rewriter->query, &update->calls, call, &column));
-    return ALLOCATED(*result =
-                         convert(update->arena, expression_column(update->arena, column), type));
+    return ALLOCATED(*result = expression_column(update->arena, column));
 }
 
 static Status add_extreme(Update *update, const Accumulator *accumulator, const Expression *weight,
@@ -64,33 +62,32 @@ static Status add_extreme(Update *update, const Accumulator *accumulator, const 
     const Expression *value = expression_when(arena, compare_with_zero(arena, sign, weight),
                                               expression_column(arena, accumulator->argument));
     TRY(ALLOCATED(value));
-    return add_call(update, primitive_call(arena, accumulator->kind, value),
-                    accumulator->column.type, result);
+    return add_call(update, primitive_call(arena, accumulator->kind, value), result);
+}
+
+static bool is_exact_number(const Accumulator *accumulator) {
+    return accumulator->kind <= ACCUMULATE_SUM && accumulator->column.type.kind != TYPE_INTERVAL;
 }
 
 static Status sum_changes(Update *update, const Accumulator *accumulator, const Expression *weight,
                           Merge *merge) {
     Arena *arena = update->arena;
-    Type type = accumulator->column.type;
-    const Expression *term = weight, *argument = expression_column(arena, accumulator->argument);
-    switch (accumulator->kind) {
-    case ACCUMULATE_COUNT:
-        if (accumulator->argument.id)
-            term = expression_when(arena, is_not_null(arena, argument), weight);
-        break;
-    case ACCUMULATE_SUM:
-        // The least bigint has no opposite.
-        if (accumulator->argument.type.kind == TYPE_BIGINT)
-            argument = convert(arena, argument, type);
-        term = expression_call(arena, "*", EXPRESSIONS(argument, weight));
-        break;
-    case ACCUMULATE_EXACT_SUM:
-        return add_call(update, weighted_exact_sum(arena, argument, weight), type, &merge->change);
-    default:
-        TRY(add_extreme(update, accumulator, weight, COMPARE_GREATER, &merge->change));
-        return add_extreme(update, accumulator, weight, COMPARE_LESS, &merge->loss);
+    const Expression *argument =
+        accumulator->argument.id ? expression_column(arena, accumulator->argument) : weight;
+    if (is_exact_number(accumulator)) {
+        const char *name =
+            accumulator->kind == ACCUMULATE_COUNT ? "weighted_count" : "weighted_sum";
+        return add_call(update, expression_call(arena, name, EXPRESSIONS(argument, weight)),
+                        &merge->change);
     }
-    return add_call(update, expression_call(arena, "sum", EXPRESSIONS(term)), type, &merge->change);
+    if (accumulator->kind == ACCUMULATE_SUM) {
+        const Expression *term = expression_call(arena, "*", EXPRESSIONS(argument, weight));
+        return add_call(update, expression_call(arena, "sum", EXPRESSIONS(term)), &merge->change);
+    }
+    if (accumulator->kind == ACCUMULATE_EXACT_SUM)
+        return add_call(update, weighted_exact_sum(arena, argument, weight), &merge->change);
+    TRY(add_extreme(update, accumulator, weight, COMPARE_GREATER, &merge->change));
+    return add_extreme(update, accumulator, weight, COMPARE_LESS, &merge->loss);
 }
 
 static Status group_changes(Update *update) {
@@ -170,17 +167,17 @@ static Status merge_extreme(Update *update, const Accumulator *accumulator, Merg
 
 static Status merge_total(Update *update, const Accumulator *accumulator, Merge *merge) {
     Arena *arena = update->arena;
+    const Expression *count = update->merges[accumulator->count].merged;
+    if (is_exact_number(accumulator)) {
+        ExpressionList arguments = EXPRESSIONS(merge->old, merge->change, count);
+        arguments.count -= accumulator->kind == ACCUMULATE_COUNT;
+        return ALLOCATED(merge->merged = expression_call(arena, "add_change", arguments));
+    }
     const char *addition = accumulator->kind == ACCUMULATE_EXACT_SUM ? "exact_sum_add" : "+";
     const Expression *total =
-        convert(arena, expression_call(arena, addition, EXPRESSIONS(merge->old, merge->change)),
-                accumulator->column.type);
-    if (accumulator->kind == ACCUMULATE_COUNT) {
-        total = expression_coalesce(
-            arena, EXPRESSIONS(total, merge->change, merge->old, expression_bigint(arena, 0)));
-    } else {
-        total = expression_coalesce(arena, EXPRESSIONS(total, merge->change, merge->old));
-        total = while_counted(arena, update->merges[accumulator->count].merged, total);
-    }
+        expression_call(arena, addition, EXPRESSIONS(merge->old, merge->change));
+    total = while_counted(
+        arena, count, expression_coalesce(arena, EXPRESSIONS(total, merge->change, merge->old)));
     return ALLOCATED(merge->merged = convert(arena, total, accumulator->column.type));
 }
 
@@ -206,11 +203,13 @@ static Status keep_changed_groups(Update *update) {
     AssignmentList merged = {0};
     ExpressionList differences = {0};
     for (uint32_t i = 0; i < accumulators.count; i++) {
-        const Expression *old = update->merges[i].old;
-        if (accumulators.items[i].kind == ACCUMULATE_COUNT)
-            old = expression_coalesce(arena, EXPRESSIONS(old, expression_bigint(arena, 0)));
-        const Expression *differs = comparison_new(
-            arena, COMPARE_DISTINCT, old, expression_column(arena, accumulators.items[i].column));
+        const Merge *merge = &update->merges[i];
+        const Expression *differs =
+            is_exact_number(&accumulators.items[i])
+                ? comparison_new(
+                      arena, COMPARE_NOT_EQUAL, merge->change,
+                      expression_constant(arena, merge->change->type, (Value){.int128 = 0}))
+                : comparison_new(arena, COMPARE_DISTINCT, merge->old, merge->merged);
         TRY(ALLOCATED(differs));
         TRY(LIST_APPEND(arena, &differences, differs));
         TRY(assign(arena, &merged, accumulators.items[i].column, update->merges[i].merged));
