@@ -7,33 +7,9 @@ typedef struct {
     Arena *arena;
     ReducerGraph *graph;
     bool opens_semi_joins;
-    bool has_semi_join;
+    bool has_semi_join, is_too_large;
     ExpressionList conditions;
 } Flattening;
-
-// The rest of a semi join's right side never meets the query's other columns, so it can be joined
-// like any relation as long as its duplicates are not counted.
-static bool is_open_join(const Flattening *flattening, const Plan *plan) {
-    if (plan->kind == PLAN_FILTER) return is_open_join(flattening, plan_input(plan));
-    if (plan->kind != PLAN_JOIN || plan->join.is_lateral) return false;
-    return plan->join.kind == JOIN_INNER ||
-           (plan->join.kind == JOIN_SEMI && flattening->opens_semi_joins);
-}
-
-static Status flatten(Flattening *flattening, const Plan *plan, bool is_counted) {
-    ReducerGraph *graph = flattening->graph;
-    TRY(optimizer_check(flattening->optimizer));
-    if (!is_open_join(flattening, plan)) {
-        if (is_counted) graph->counted |= bit(graph->members.count % MAX_MEMBERS);
-        return LIST_APPEND(flattening->arena, &graph->members, (Member){plan});
-    }
-    TRY(flatten(flattening, plan_input(plan), is_counted));
-    if (plan->kind == PLAN_FILTER)
-        return LIST_EXTEND(flattening->arena, &flattening->conditions, plan->conditions);
-    flattening->has_semi_join |= plan->join.kind == JOIN_SEMI;
-    TRY(flatten(flattening, plan_right(plan), is_counted && plan->join.kind == JOIN_INNER));
-    return LIST_EXTEND(flattening->arena, &flattening->conditions, plan->join.conditions);
-}
 
 static Bits members_read(const ReducerGraph *graph, const Expression *expression) {
     Bits read = 0;
@@ -42,6 +18,64 @@ static Bits members_read(const ReducerGraph *graph, const Expression *expression
             read |= bit(i);
     }
     return read;
+}
+
+static bool is_open_join(const Plan *plan) {
+    while (plan->kind == PLAN_FILTER) plan = plan_input(plan);
+    return plan->kind == PLAN_JOIN && !plan->join.is_lateral && plan->join.kind != JOIN_FULL;
+}
+
+static Status add_member(Flattening *flattening, const Plan *plan, bool is_counted) {
+    ReducerGraph *graph = flattening->graph;
+    if (graph->members.count == MAX_MEMBERS) {
+        flattening->is_too_large = true;
+        return STATUS_OK;
+    }
+    graph->counted &= ~bit(graph->members.count);
+    if (is_counted) graph->counted |= bit(graph->members.count);
+    return LIST_APPEND(flattening->arena, &graph->members, (Member){plan});
+}
+
+// A join that treats each left row alone becomes a part of the one member that it reads. If it
+// reads several, its left side stays whole.
+static Status attach_join(Flattening *flattening, const Plan *plan, uint32_t first_member,
+                          uint32_t first_condition, bool is_counted) {
+    ReducerGraph *graph = flattening->graph;
+    ExpressionList conditions = plan->join.conditions;
+    Bits read = 0;
+    bool can_fail = false;
+    if (plan->join.mark_test)
+        TRY(LIST_APPEND(flattening->arena, &conditions, plan->join.mark_test));
+    LIST_EACH (condition, conditions) {
+        read |= members_read(graph, *condition);
+        can_fail |= expression_can_fail(*condition);
+    }
+    if (read && !has_many_bits(read) && !can_fail) {
+        Member *member = &graph->members.items[lowest_bit(read)];
+        member->plan = plan_over_both(flattening->arena, plan, member->plan, plan_right(plan));
+        return plan_derive(flattening->arena, member->plan);
+    }
+    graph->members.count = first_member;
+    flattening->conditions.count = first_condition;
+    return add_member(flattening, plan, is_counted);
+}
+
+// A semi join's right side never meets the query's other columns, so it can be joined like any
+// relation as long as its duplicates are not counted.
+static Status flatten(Flattening *flattening, const Plan *plan, bool is_counted) {
+    TRY(optimizer_check(flattening->optimizer));
+    if (!is_open_join(plan)) return add_member(flattening, plan, is_counted);
+    uint32_t first_member = flattening->graph->members.count;
+    uint32_t first_condition = flattening->conditions.count;
+    TRY(flatten(flattening, plan_input(plan), is_counted));
+    if (plan->kind == PLAN_FILTER)
+        return LIST_EXTEND(flattening->arena, &flattening->conditions, plan->conditions);
+    JoinKind kind = plan->join.kind;
+    if (kind != JOIN_INNER && (kind != JOIN_SEMI || !flattening->opens_semi_joins))
+        return attach_join(flattening, plan, first_member, first_condition, is_counted);
+    flattening->has_semi_join |= kind == JOIN_SEMI;
+    TRY(flatten(flattening, plan_right(plan), is_counted && kind == JOIN_INNER));
+    return LIST_EXTEND(flattening->arena, &flattening->conditions, plan->join.conditions);
 }
 
 static uint32_t member_with(const ReducerGraph *graph, ColumnId column) {
@@ -92,6 +126,9 @@ static Status place_condition(Flattening *flattening, ColumnClasses *classes,
             return classes_join(flattening->arena, classes, a, b);
         }
     }
+    Bits read = members_read(graph, condition);
+    if (read && !has_many_bits(read) && !expression_can_fail(condition))
+        return filter_member(flattening->arena, &graph->members.items[lowest_bit(read)], condition);
     return LIST_APPEND(flattening->arena, &graph->residuals, condition);
 }
 
@@ -216,7 +253,7 @@ static Status find_outputs(Arena *arena, ReducerGraph *graph) {
 
 // Returns false if a member whose duplicates must not count would have to be joined.
 static bool find_core(ReducerGraph *graph) {
-    Bits all = UINT64_MAX >> (MAX_MEMBERS - graph->members.count);
+    Bits all = graph_all_members(graph);
     Bits remaining = graph->counted ? remove_ears(graph, all, graph->counted) : all;
     if (graph->counted && (remaining | graph->outputs) != graph->counted) return false;
     bool is_acyclic = !has_many_bits(remove_ears(graph, remaining, 0));
@@ -234,7 +271,8 @@ static Status flatten_join(Flattening *flattening, const Plan *join, bool *is_se
     ReducerGraph *graph = flattening->graph;
     *is_served = false;
     TRY(flatten(flattening, join, true));
-    if (graph->members.count < 2 || graph->members.count > MAX_MEMBERS) return STATUS_OK;
+    if (graph->members.count < 2 || flattening->is_too_large) return STATUS_OK;
+    graph->counted &= graph_all_members(graph);
     TRY(find_classes(flattening));
     if (graph->class_count > MAX_CLASSES) return STATUS_OK;
     TRY(find_outputs(flattening->arena, graph));
@@ -262,7 +300,7 @@ Status reducer_graph_of(Optimizer *optimizer, const Plan *aggregate, ReducerGrap
     if (join->kind == PLAN_PROJECT) join = plan_input(join);
     Flattening flattening = {optimizer, arena, .opens_semi_joins = true};
     *result = NULL;
-    if (!is_open_join(&flattening, join) || aggregate->aggregate.is_partial) return STATUS_OK;
+    if (!is_open_join(join) || aggregate->aggregate.is_partial) return STATUS_OK;
     TRY(plan_derive(arena, aggregate));
     const LogicalProperties *properties = aggregate->properties;
     if (properties->writes || properties->volatility == VOLATILITY_VOLATILE ||

@@ -44,6 +44,10 @@ typedef struct {
     bool counts_at_root; // Such an aggregate exists.
 } ReducerGraph;
 
+static inline Bits graph_all_members(const ReducerGraph *graph) {
+    return UINT64_MAX >> (MAX_MEMBERS - graph->members.count);
+}
+
 // Gives NULL if the aggregate or its input is of a kind that the reducer cannot serve.
 Status reducer_graph_of(Optimizer *optimizer, const Plan *aggregate, ReducerGraph **graph);
 

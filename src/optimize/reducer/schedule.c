@@ -174,7 +174,7 @@ static void choose_parents(const Simulation *simulation) {
     const ReducerGraph *graph = simulation->graph;
     Schedule *schedule = simulation->schedule;
     uint32_t count = graph->members.count;
-    Bits later = UINT64_MAX >> (MAX_MEMBERS - count);
+    Bits later = graph_all_members(simulation->graph);
     schedule->on_path = graph->core ? 0 : graph->outputs;
     schedule->on_weighted_path = graph->core ? 0 : graph->weighted;
     for (uint32_t i = 0; i < count; i++) {
@@ -217,7 +217,7 @@ static void simulate(Simulation *simulation, const uint8_t *order) {
     schedule->visit_count = simulation->swept_count = 0;
     schedule->cost = 0;
     simulation->has_set = simulation->read = 0;
-    simulation->remaining = UINT64_MAX >> (MAX_MEMBERS - count);
+    simulation->remaining = graph_all_members(simulation->graph);
     for (uint32_t i = 0; i < count; i++) visit_member(simulation, order[i]);
     for (uint32_t i = 0; i < count; i++) {
         if (simulation->remaining & bit(order[i]))

@@ -98,10 +98,22 @@ static void add_equality(Trial *trial, uint32_t left, uint32_t right) {
 static void add_join(Trial *trial, uint32_t first, uint32_t end) {
     static const char *const filters[] = {"a < 3", "s LIKE '%1'", "id <> 2", "b IS NOT NULL"};
     Buffer *sql = &trial->sql;
-    for (uint32_t i = first; i < end; i++)
-        buffer_format(sql, "%s t%u r%u", i == first ? " FROM" : ",", pick(trial, TABLE_COUNT), i);
+    bool is_padded[MAX_RELATIONS] = {0};
+    for (uint32_t i = first; i < end; i++) {
+        is_padded[i] = i > first && pick(trial, 12) == 0;
+        buffer_format(sql, " %s t%u r%u",
+                      i == first     ? "FROM"
+                      : is_padded[i] ? "LEFT JOIN"
+                                     : "CROSS JOIN",
+                      pick(trial, TABLE_COUNT), i);
+        if (!is_padded[i]) continue;
+        buffer_print(sql, " ON true");
+        do add_equality(trial, i, first + pick(trial, i - first));
+        while (pick(trial, 4) == 0);
+    }
     buffer_print(sql, " WHERE true");
     for (uint32_t i = MAX(first, 1); i < end; i++) {
+        if (is_padded[i]) continue;
         uint32_t parent =
             i > first && pick(trial, 8) ? first + pick(trial, i - first) : pick(trial, i);
         if (pick(trial, 10)) add_equality(trial, i, parent);
