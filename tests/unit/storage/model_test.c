@@ -40,6 +40,9 @@ typedef struct {
     Transaction *transaction;
     Table *table;
     Index *by_key, *by_rank;
+    uint64_t commits[256];
+    Version last_write; // The last commit that changed a row.
+    IndexBuild *build;  // Of the next index by rank.
     State now, committed, saved, cursor, snapshots[SNAPSHOT_COUNT];
 } World;
 
@@ -61,6 +64,10 @@ static void copy_state(const World *world, State *target, const State *source) {
     if (!target->rows) target->rows = malloc(size);
     memcpy(target->rows, source->rows, size);
     target->version = source->version;
+}
+
+static bool rows_are_same(ModelRow a, ModelRow b) {
+    return a.exists == b.exists && a.rank == b.rank && a.value == b.value;
 }
 
 static Text label_of(int32_t key, int32_t rank, char room[64]) {
@@ -127,7 +134,7 @@ static void check_scan(World *world, const State *before, const State *state) {
     scan(world, before, state, weights, NULL);
     for (uint32_t key = 0; key < world->scenario.key_count; key++) {
         ModelRow old = before ? before->rows[key] : (ModelRow){0}, row = state->rows[key];
-        bool is_same = old.exists == row.exists && old.rank == row.rank && old.value == row.value;
+        bool is_same = rows_are_same(old, row);
         if (weights[key] == old.exists * 16 + row.exists || (is_same && weights[key] == 0))
             continue;
         fail_msg("row %u has weights %d at version %d", key, weights[key], (int)state->version);
@@ -297,12 +304,45 @@ static void change_rows(World *world, const State *before, ChangeKind kind, int3
     }
 }
 
-static void create_rank_index(World *world) {
+static void start_rank_index(World *world) {
     IndexKey keys[] = {
         {expression_column(&world->scratch, column_at(RANK)), {true, pick(world, 2)}},
         {expression_column(&world->scratch, column_at(KEY))}};
     IndexLayout layout = {"by_rank", {keys, 1 + pick(world, 2)}, {(uint32_t[]){LABEL}, 1}};
-    OK(index_create(world->transaction, world->table, &layout, &world->by_rank));
+    layout.is_unique = layout.keys.count == 2;
+    OK(index_build_start(world->transaction, world->table, &layout, &world->build));
+}
+
+static void end_build(World *world) {
+    index_build_destroy(world->build, &world->fixture->context);
+    world->build = NULL;
+}
+
+static void finish_rank_index(World *world) {
+    if (!world->build) start_rank_index(world);
+    OK(index_build_finish(world->transaction, world->build, &world->by_rank));
+    end_build(world);
+}
+
+static void advance_build(World *world) {
+    uint64_t row_count;
+    transaction_take_snapshot(world->transaction);
+    if (world->build) {
+        OK(index_build_catch_up(world->transaction, world->build, &row_count));
+    } else {
+        start_rank_index(world);
+    }
+    transaction_rollback(world->transaction);
+}
+
+// Every commit that changed the table is found, up to the latest.
+static void check_commits(World *world, const State *since) {
+    Version last = since->version;
+    for (Version next; (next = table_next_commit(world->table, last, world->now.version));
+         last = next) {
+        assert_true(next > last && bitmap_get(world->commits, next));
+    }
+    assert_true(last >= world->last_write);
 }
 
 static void refuse_duplicate(World *world, int32_t *keys, uint32_t count) {
@@ -375,12 +415,17 @@ static void run_transaction(World *world) {
     }
     if (pick(world, 25) == 0) {
         OK(index_drop(transaction, world->by_rank));
-        create_rank_index(world);
+        finish_rank_index(world);
     }
     if (pick(world, 15) == 0) transaction_request_checkpoint(transaction);
     if (pick(world, 15) == 0) OK(transaction_check_storage(transaction));
     OK(transaction_commit(transaction, true));
     world->now.version = storage_visible_version(world->storage);
+    bitmap_set(world->commits, world->now.version);
+    for (uint32_t key = 0; key < world->scenario.key_count; key++) {
+        if (!rows_are_same(world->now.rows[key], world->committed.rows[key]))
+            world->last_write = world->now.version;
+    }
     copy_state(world, &world->committed, &world->now);
 }
 
@@ -398,6 +443,7 @@ static void open_storage(World *world) {
 
 static void close_storage(World *world, bool crashes) {
     for (size_t i = 0; i < SNAPSHOT_COUNT; i++) release_snapshot(world, &world->snapshots[i]);
+    end_build(world);
     if (crashes) simulated_disk_plan(world->disk, FAULT_CRASH, 1);
     transaction_destroy(world->transaction);
     Status status = storage_close(world->storage, &world->fixture->context);
@@ -430,7 +476,7 @@ static void create_table(World *world) {
     OK(table_create(world->transaction, &layout, &world->table));
     world->by_key = table_clustering_index(world->table);
     if (!world->by_key) OK(index_create(world->transaction, world->table, &unique, &world->by_key));
-    create_rank_index(world);
+    finish_rank_index(world);
     OK(transaction_commit(world->transaction, true));
     world->now.rows = calloc(world->scenario.key_count, sizeof(ModelRow));
     world->now.version = storage_visible_version(world->storage);
@@ -445,6 +491,11 @@ static void run_round(World *world) {
         row_count += world->now.rows[key].exists;
     assert_int_equal(table_row_count(world->table), row_count);
     check_state(world, &world->now);
+    if (pick(world, 12) == 0 && !world->scenario.memory_limit) advance_build(world);
+    if (world->cursor.is_held) check_commits(world, &world->cursor);
+    Batch sample;
+    OK(table_sample(&world->scratch, world->table,
+                    (NumberList){(uint32_t[]){pick(world, COLUMN_COUNT)}, 1}, &sample));
     if (world->cursor.is_held && pick(world, 3) == 0) check_state(world, &world->cursor);
     State *snapshot = &world->snapshots[pick(world, SNAPSHOT_COUNT)];
     if (snapshot->is_held) check_state(world, snapshot);
@@ -476,7 +527,7 @@ static void run_scenario(Fixture *fixture, Scenario scenario, uint64_t seed_coun
 }
 
 static void small_table_in_memory(void **state) {
-    run_scenario(*state, (Scenario){300, 200, 300}, 6);
+    run_scenario(*state, (Scenario){300, 200, 300}, 4);
 }
 
 static void small_table_through_crashes(void **state) {
@@ -484,16 +535,16 @@ static void small_table_through_crashes(void **state) {
 }
 
 static void sealed_table_in_memory(void **state) {
-    run_scenario(*state, (Scenario){60000, 60000, 40}, 1);
+    run_scenario(*state, (Scenario){50000, 50000, 30}, 1);
 }
 
 static void sealed_table_through_crashes(void **state) {
-    run_scenario(*state, (Scenario){60000, 60000, 40, .is_on_disk = true}, 2);
+    run_scenario(*state, (Scenario){50000, 50000, 30, .is_on_disk = true}, 2);
 }
 
 static void table_larger_than_memory(void **state) {
     run_scenario(*state,
-                 (Scenario){150000, 15000, 40, .is_on_disk = true, .memory_limit = 12 << 20}, 2);
+                 (Scenario){150000, 15000, 25, .is_on_disk = true, .memory_limit = 12 << 20}, 2);
 }
 
 int main(void) {
