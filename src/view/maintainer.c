@@ -115,6 +115,7 @@ typedef struct {
     uint64_t row_count;
     RunOptions options;
     struct FoundSpans *found;
+    uint64_t *streamed; // If it is set, groups may be written as they come, and are counted here.
 } Step;
 
 // A stage of checkpoints and the one after it have the same spans.
@@ -179,17 +180,36 @@ static Status find_variant(const Step *step, Variant **variant) {
     return STATUS_OK;
 }
 
-static Status run_variant(const Step *step, Variant *variant, BatchList *results) {
+// A plan for few changes probes each stored group once, so one can be written before the next is
+// read.
+static Status stream_groups(const Step *step, Executable *executable) {
+    const ViewWork *work = step->pass->work;
+    for (;;) {
+        Batch batch;
+        TRY(executable_next(executable, &batch));
+        if (batch.row_count == 0) return STATUS_OK;
+        TRY(stage_write(&step->runner->writer, work->arena, work->transaction, &batch,
+                        step->streamed));
+    }
+}
+
+static Status run_variant(const Step *step, Variant *variant, bool is_kept, BatchList *results) {
     variant->arena.context = step->options.context;
     variant->query.catalog = step->maintainer->open.query.catalog;
-    return executable_run_whole(variant->executable, &step->options, step->pass->work->arena,
-                                results);
+    if (!step->streamed || !is_kept)
+        return executable_run_whole(variant->executable, &step->options, step->pass->work->arena,
+                                    results);
+    *results = (BatchList){0};
+    Status status = executable_start(variant->executable, &step->options);
+    if (status == STATUS_OK) status = stream_groups(step, variant->executable);
+    executable_stop(variant->executable);
+    return status;
 }
 
 static Status run_once(const Step *step, bool is_wholesale, BatchList *results) {
     Variant *variant;
     TRY(make_variant(step, MAX(step->row_count, 1U), is_wholesale, &variant));
-    Status status = run_variant(step, variant, results);
+    Status status = run_variant(step, variant, false, results);
     destroy_variant(variant, step->pass->work->arena->context);
     return status;
 }
@@ -198,7 +218,7 @@ static Status run_plan(const Step *step, BatchList *results) {
     if (step->row_count >= BULK_ROWS) return run_once(step, false, results);
     Variant *variant;
     TRY(find_variant(step, &variant));
-    return run_variant(step, variant, results);
+    return run_variant(step, variant, true, results);
 }
 
 static Status run_on_spans(const Step *step, BatchList *results) {
@@ -229,7 +249,9 @@ static Status compute_results(const Step *step, BatchList *results) {
     bool may_be_unreal = stage->kind == STAGE_PARTITIONS
                              ? stage->locality != NULL
                              : count_changed_scans(step->changes, stage->input) > 1;
-    return is_about_data && may_be_unreal ? run_once(step, true, results) : STATUS_FAILED;
+    bool has_written = step->streamed && *step->streamed > 0;
+    return is_about_data && may_be_unreal && !has_written ? run_once(step, true, results)
+                                                          : STATUS_FAILED;
 }
 
 static RunOptions options_for(const Maintainer *maintainer, const Pass *pass) {
@@ -256,6 +278,7 @@ static Status run_step(Step *step, uint64_t *written) {
     if (step->changes.count == 0) return STATUS_OK;
     BatchList results;
     step->options = options_for(step->maintainer, pass);
+    if (writer->stage->kind == STAGE_GROUPS && !pass->write) step->streamed = written;
     TRY(compute_results(step, &results));
     TRY(stage_consolidate(arena, writer->stage, results));
     if (pass->write) return pass->write(pass->host, writer, results, written);

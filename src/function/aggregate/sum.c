@@ -250,6 +250,14 @@ static Status average_of(const Call *call, const Value *arguments, Value *result
     }
 }
 
+// Sums add up to a sum of their own type.
+static Status type_merged_sum(Arena *arena, uint32_t count, const Value *const *constants,
+                              Resolution *resolution) {
+    Type type = resolution->argument_types[0];
+    resolution->result_type = type_physical(type) == PHYSICAL_INT128 ? type : type_of_sum(type);
+    return STATUS_OK;
+}
+
 #define SUM_AND_AVERAGE(type, sum_type, updater)                                          \
     {"sum",                                                                               \
      sum_type,                                                                            \
@@ -272,6 +280,16 @@ static const Function functions[] = {
     SUM_AND_AVERAGE(INTEGER, BIGINT, int32),
     SUM_AND_AVERAGE(BIGINT, NUMERIC, int64),
     SUM_AND_AVERAGE(NUMERIC, NUMERIC, numeric),
+    {"sum_merge", BIGINT, {BIGINT}, AGGREGATE_KERNEL(ExactSum, int64, exact, exact_sum)},
+    {"sum_merge",
+     NUMERIC,
+     {NUMERIC},
+     .refine = type_merged_sum,
+     AGGREGATE_KERNEL(ExactSum, numeric, exact, exact_sum)},
+    {"sum_merge",
+     INTERVAL,
+     {INTERVAL},
+     AGGREGATE_KERNEL(IntervalSum, interval, interval, interval_sum)},
     {"sum", REAL, {REAL}, AGGREGATE_KERNEL(FloatingSum, float32, floating, floating_sum)},
     {"avg", DOUBLE, {REAL}, AGGREGATE_KERNEL(FloatingSum, float32, floating, floating_average)},
     {"sum", DOUBLE, {DOUBLE}, AGGREGATE_KERNEL(FloatingSum, float64, floating, floating_sum)},

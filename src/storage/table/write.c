@@ -156,6 +156,8 @@ static Status update_rows(Transaction *transaction, Table *table, const RowId *i
         Text old = {0};
         if (!table_group_of(table, id))
             TRY(tail_find(table, context, &table->tail.finger, id, &old));
+        // A view's group is often written back as it was. Nothing then needs to know.
+        if (old.data && table->clustering && text_equal(old, rows[row])) continue;
         if (old.data && keeps_index_entries(table, old, rows[row])) {
             TRY(overwrite_row(transaction, table, id, old, rows[row]));
             continue;

@@ -182,12 +182,9 @@ static const Expression *finish_call(Query *query, const Assignment *partial, bo
     if (column_holding(query, arguments, value, &column) != STATUS_OK ||
         !(value = expression_column(arena, column)))
         return NULL;
-    if (column_holding(
-            query, calls,
-            primitive_call(arena, kind == ACCUMULATE_COUNT ? ACCUMULATE_SUM : kind, value),
-            &column) != STATUS_OK)
+    if (column_holding(query, calls, merging_call(arena, kind, value), &column) != STATUS_OK)
         return NULL;
-    value = convert(arena, expression_column(arena, column), partial->column.type);
+    value = expression_column(arena, column);
     return kind == ACCUMULATE_COUNT
                ? expression_coalesce(arena, EXPRESSIONS(value, expression_bigint(arena, 0)))
                : value;

@@ -8,7 +8,14 @@ static const char *const primitive_names[] = {
     [ACCUMULATE_GREATEST] = "greatest_value",
 };
 
-static const char merging_sum_name[] = "exact_sum_merge";
+// Sums of sums have their own functions. Extremes use the usual ones for the types that have them,
+// since the optimizer knows those.
+static const char *const other_names[] = {
+    [ACCUMULATE_LEAST] = "min",
+    [ACCUMULATE_GREATEST] = "max",
+    [ACCUMULATE_SUM] = "sum_merge",
+    [ACCUMULATE_EXACT_SUM] = "exact_sum_merge",
+};
 
 typedef struct {
     Query *query;
@@ -23,9 +30,10 @@ bool primitive_kind(const Expression *call, AccumulatorKind *kind) {
     if (call->children.count > 0 && call->children.items[0]->kind != EXPRESSION_COLUMN)
         return false;
     for (*kind = 0; *kind < COUNT_OF(primitive_names); ++*kind) {
-        bool merges =
-            *kind == ACCUMULATE_EXACT_SUM && name_equal(call->function->name, merging_sum_name);
-        if (!merges && !name_equal(call->function->name, primitive_names[*kind])) continue;
+        const char *other = other_names[*kind];
+        if (!(other && name_equal(call->function->name, other)) &&
+            !name_equal(call->function->name, primitive_names[*kind]))
+            continue;
         if (*kind != ACCUMULATE_EXACT_SUM) return true;
         const Expression *weight = call->children.items[1];
         return weight->kind == EXPRESSION_CONSTANT && weight->constant.int64 == 1;
@@ -36,7 +44,7 @@ bool primitive_kind(const Expression *call, AccumulatorKind *kind) {
 const Expression *weighted_exact_sum(Arena *arena, const Expression *argument,
                                      const Expression *weight) {
     bool merges = argument && argument->type.kind == TYPE_BYTEA;
-    return expression_call(arena, merges ? merging_sum_name : primitive_names[ACCUMULATE_EXACT_SUM],
+    return expression_call(arena, (merges ? other_names : primitive_names)[ACCUMULATE_EXACT_SUM],
                            EXPRESSIONS(argument, weight));
 }
 
@@ -45,7 +53,15 @@ const Expression *primitive_call(Arena *arena, AccumulatorKind kind, const Expre
         return weighted_exact_sum(arena, argument, expression_bigint(arena, 1));
     ExpressionList arguments = EXPRESSIONS(argument);
     arguments.count = argument != NULL;
-    return expression_call(arena, primitive_names[kind], arguments);
+    bool is_usual = kind >= ACCUMULATE_LEAST && argument &&
+                    (type_is_number(argument->type) || argument->type.kind == TYPE_TEXT ||
+                     argument->type.kind == TYPE_DATE);
+    return expression_call(arena, (is_usual ? other_names : primitive_names)[kind], arguments);
+}
+
+const Expression *merging_call(Arena *arena, AccumulatorKind kind, const Expression *partial) {
+    if (kind > ACCUMULATE_SUM) return primitive_call(arena, kind, partial);
+    return expression_call(arena, other_names[ACCUMULATE_SUM], EXPRESSIONS(partial));
 }
 
 // The result of a primitive over the rows that pass the filter. NULL on failure.

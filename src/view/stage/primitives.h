@@ -18,3 +18,5 @@ const Expression *primitive_call(Arena *arena, AccumulatorKind kind, const Expre
 // Of floating values, or of exact sums of them.
 const Expression *weighted_exact_sum(Arena *arena, const Expression *argument,
                                      const Expression *weight);
+// Puts partial results together, in their own type. No counts at all give NULL.
+const Expression *merging_call(Arena *arena, AccumulatorKind kind, const Expression *partial);

@@ -17,8 +17,12 @@ Status groups_fill_plan(Query *query, const Stage *stage, const Plan **plan) {
         const Expression *argument =
             accumulator->argument.id ? expression_column(arena, accumulator->argument) : NULL;
         TRY(ALLOCATED(argument || !accumulator->argument.id));
-        TRY(assignment_add(query, &calls, primitive_call(arena, accumulator->kind, argument),
-                           accumulator->column.name, &result));
+        bool merges = accumulator->kind == ACCUMULATE_SUM &&
+                      type_equal(accumulator->argument.type, accumulator->column.type);
+        TRY(assignment_add(
+            query, &calls,
+            (merges ? merging_call : primitive_call)(arena, accumulator->kind, argument),
+            accumulator->column.name, &result));
     }
     for (uint32_t i = 0; i < calls.count; i++) {
         const Accumulator *accumulator = &stage->accumulators.items[i];
@@ -196,26 +200,13 @@ static Status merge_accumulators(Update *update) {
     return STATUS_OK;
 }
 
-// Defines the accumulators' columns, and keeps only the groups in which one of them moved.
-static Status keep_changed_groups(Update *update) {
-    Arena *arena = update->arena;
+// A group that comes out as it was is written all the same, and storage notices.
+static Status define_accumulators(Update *update) {
     AccumulatorList accumulators = update->stage->accumulators;
     AssignmentList merged = {0};
-    ExpressionList differences = {0};
-    for (uint32_t i = 0; i < accumulators.count; i++) {
-        const Merge *merge = &update->merges[i];
-        const Expression *differs =
-            is_exact_number(&accumulators.items[i])
-                ? comparison_new(
-                      arena, COMPARE_NOT_EQUAL, merge->change,
-                      expression_constant(arena, merge->change->type, (Value){.int128 = 0}))
-                : comparison_new(arena, COMPARE_DISTINCT, merge->old, merge->merged);
-        TRY(ALLOCATED(differs));
-        TRY(LIST_APPEND(arena, &differences, differs));
-        TRY(assign(arena, &merged, accumulators.items[i].column, update->merges[i].merged));
-    }
-    return ALLOCATED(update->plan = plan_where(arena, plan_extend(arena, update->plan, merged),
-                                               expression_or(arena, differences)));
+    for (uint32_t i = 0; i < accumulators.count; i++)
+        TRY(assign(update->arena, &merged, accumulators.items[i].column, update->merges[i].merged));
+    return ALLOCATED(update->plan = plan_extend(update->arena, update->plan, merged));
 }
 
 static Status emit_groups(const Update *update, const Plan **plan) {
@@ -242,6 +233,6 @@ Status groups_update_plan(Rewriter *rewriter, const Stage *stage, const Plan **p
     TRY(group_changes(&update));
     TRY(join_stored_groups(&update));
     TRY(merge_accumulators(&update));
-    TRY(keep_changed_groups(&update));
+    TRY(define_accumulators(&update));
     return emit_groups(&update, plan);
 }

@@ -107,15 +107,17 @@ typedef enum { GROUP_GOES, GROUP_CHANGES, GROUP_COMES } GroupFate;
 static Status write_groups(Write *write) {
     const Batch *results = write->results;
     const Vector *stored = &results->columns[results->column_count - 2];
-    const uint8_t *lives = results->columns[results->column_count - 1].values;
+    const Vector *lives = &results->columns[results->column_count - 1];
     RowId *ids;
     TRY(ARENA_TAKE(write->arena, ids, results->row_count));
     for (GroupFate fate = GROUP_GOES; fate <= GROUP_COMES; fate++) {
         write->count = 0;
         for (Row row = 0; row < results->row_count; row++) {
             bool is_stored = !vector_is_null(stored, row);
-            if (is_stored != (fate != GROUP_COMES) || lives[row] != (fate != GROUP_GOES)) continue;
-            ids[write->count] = ((const RowId *)stored->values)[row];
+            if (is_stored != (fate != GROUP_COMES) ||
+                *(const uint8_t *)vector_at(lives, row) != (fate != GROUP_GOES))
+                continue;
+            ids[write->count] = *(const RowId *)vector_at(stored, row);
             write->rows[write->count++] = row;
         }
         if (write->count == 0 || fate == GROUP_COMES) continue;
