@@ -66,6 +66,7 @@ typedef struct {
     double scanned_rows; // How many rows the scans that took the filter have.
     const KeySet *keys;  // NULL while there is no set.
     bool is_required;    // Else a scan may drop the test while it rejects few rows.
+    bool allows_lookup;  // A scan may fetch the rows by an index, and so in another order.
 } JoinFilter;
 
 // Yields the next batch, which may have no rows. Sets `*is_last` if no more will follow.

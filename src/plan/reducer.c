@@ -1,5 +1,16 @@
 #include "plan/reducer.h"
 
+const IndexDefinition *relation_index_on(const Relation *relation, uint32_t position) {
+    LIST_EACH (index, relation->indexes) {
+        const IndexLayout *layout = &index->layout;
+        if (!index->index || layout->predicate || layout->keys.count == 0) continue;
+        const Expression *key = layout->keys.items[0].expression;
+        if (key->kind == EXPRESSION_COLUMN && key->column.id == stored_column_id(position))
+            return index;
+    }
+    return NULL;
+}
+
 static void describe_forest(Buffer *text, const ReducerNode *reducer) {
     LIST_EACH (relation, reducer->relations) {
         buffer_format(text, "%s%s", relation == reducer->relations.items ? " (" : ", ",

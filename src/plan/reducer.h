@@ -60,6 +60,7 @@ typedef struct {
 
 typedef struct ReducerNode {
     uint32_t class_count;
+    bool uses_indexes; // A scan may look up the keys of a small set.
     LIST(ReducerRelation) relations;
     LIST(ReducerMessage) messages;
     LIST(ReducerStep) steps;
@@ -67,6 +68,15 @@ typedef struct ReducerNode {
 
 static inline const Plan *reducer_body(const Plan *reducer) {
     return reducer->inputs.items[reducer->inputs.count - 1];
+}
+
+// An index whose first key is the column, and that has every row. NULL if there is none.
+const IndexDefinition *relation_index_on(const Relation *relation, uint32_t position);
+// In about nanoseconds: testing one row against a key set, and fetching rows by key instead. The
+// planner expects a scan to choose by these, and the scan does once it knows the set.
+#define KEY_TEST_COST 0.6
+static inline double key_lookup_cost(double key_count, double row_count) {
+    return 500 * key_count + 300 * row_count;
 }
 
 void reducer_describe(Buffer *text, const ReducerNode *reducer);

@@ -237,6 +237,7 @@ static Status offer_sets(Compiler *compiler, Step *step, Operator *source) {
         if (use->key.count != 1) continue;
         OfferedSet *set = &step->offered.items[step->offered.count++];
         *set = (OfferedSet){use->message, {compiler->arena, .is_required = use->is_left_to_scan}};
+        set->filter.allows_lookup = use->is_left_to_scan && step->base.plan->reducer->uses_indexes;
         TRY(operator_push_filter(source, use->key.items[0].id, &set->filter));
     }
     return STATUS_OK;

@@ -1,4 +1,5 @@
 // Reading a whole table, or its changes.
+#include "execute/source/key_lookup.h"
 #include "execute/source/table_access.h"
 
 typedef struct {
@@ -16,13 +17,24 @@ typedef struct {
 typedef struct {
     Scan *scan;
     ScanOptions options;
+    KeyLookup lookup;    // In place of the scan, if it has an index.
     Interrupt *progress; // NULL for a scan too short to report on.
 } ScanState;
 
 typedef struct {
     Arena *arena;
     ScanCursor *cursor;
+    IndexCursor *index_cursor;
+    IndexProbe probe;
+    Vector keys;
 } ScanLocal;
+
+static Status consider_lookup(Operator *self, Arena *arena, KeyFilter filter) {
+    const ScanNode *node = &self->plan->scan;
+    int32_t place = column_list_find(node->read, self->columns.items[filter.column].id);
+    return key_lookup_consider(arena, node->relation, node->positions.items[place], filter.keys,
+                               &((ScanState *)self->state)->lookup);
+}
 
 static Status advance_scan(Operator *self, Phase *phase) {
     if (self->stage++ > 0) return STATUS_OK;
@@ -39,7 +51,10 @@ static Status advance_scan(Operator *self, Phase *phase) {
         if (!filter.keys) continue;
         if (filter.keys->count == 0) return STATUS_OK;
         TRY(LIST_APPEND(first->arena, &state->options.key_filters, filter));
+        if (offered->filter->allows_lookup) TRY(consider_lookup(self, first->arena, filter));
     }
+    if (state->lookup.index)
+        return operator_phase(self, key_lookup_morsel_count(&state->lookup), phase);
     size_t morsel_count;
     TRY(scan_open(first->arena, scan->program, &state->options, &state->scan, &morsel_count));
     if (morsel_count > 1) state->progress = context->interrupt;
@@ -51,6 +66,13 @@ static Status begin_scan(Operator *self, Lane *lane, size_t morsel) {
     const ScanState *state = self->state;
     ScanLocal *local = operator_local(self, lane);
     TRY(operator_arena(self, lane->context, &local->arena));
+    if (state->lookup.index) {
+        if (!local->index_cursor)
+            TRY(index_cursor_create(local->arena, ((const TableScan *)self)->program,
+                                    &local->index_cursor));
+        local->probe = key_lookup_probe(&state->lookup, morsel, &local->keys);
+        return index_cursor_start(local->index_cursor, &local->probe, &state->options);
+    }
     if (!local->cursor) TRY(scan_cursor_create(local->arena, state->scan, &local->cursor));
     if (state->progress) state->progress->work_done++;
     return scan_cursor_seek(local->cursor, morsel);
@@ -59,7 +81,9 @@ static Status begin_scan(Operator *self, Lane *lane, size_t morsel) {
 static Status read_scan(Operator *self, Lane *lane, Batch *batch, bool *is_last) {
     ScanLocal *local = operator_local(self, lane);
     local->arena->context = lane->context;
-    TRY(scan_cursor_next(local->cursor, &lane->scratch, batch));
+    TRY(local->index_cursor
+            ? index_cursor_next(local->index_cursor, &lane->scratch, batch, &(Row *){NULL})
+            : scan_cursor_next(local->cursor, &lane->scratch, batch));
     *is_last = batch->row_count == 0;
     return STATUS_OK;
 }

@@ -19,10 +19,11 @@ static inline bool has_many_bits(Bits bits) { return bits & (bits - 1); }
 typedef struct {
     const Plan *plan;
     Bits classes;
-    Column *keys;       // By class.
-    ColumnList read;    // By the aggregate, or by a residual condition.
-    bool is_scan;       // It is best read by scanning one table, which key sets then thin out.
-    double stored_rows; // How many rows reading it looks at.
+    Column *keys;         // By class.
+    ColumnList read;      // By the aggregate, or by a residual condition.
+    bool is_scan;         // It is best read by scanning one table, which key sets then thin out.
+    double stored_rows;   // How many rows reading it looks at.
+    Bits indexed_classes; // Those whose keys its scan can look up.
 } Member;
 
 typedef struct {

@@ -8,21 +8,18 @@
 // joins. So it is taken unopposed if it costs at most this many times what they cannot avoid.
 static const double unopposed_factor = 4;
 
-// Whether an index join could spare reading the member.
-static bool has_index_on_key(const Member *member) {
-    if (member->plan->kind != PLAN_SCAN) return false;
+static Bits find_indexed_classes(const Member *member) {
     const ScanNode *scan = &member->plan->scan;
-    LIST_EACH (index, scan->relation->indexes) {
-        if (index->layout.keys.count == 0) continue;
-        BITS_EACH (class, member->classes) {
-            uint32_t position =
-                scan->positions.items[column_list_find(scan->read, member->keys[class].id)];
-            if (expression_is_column(index->layout.keys.items[0].expression,
-                                     stored_column_id(position)))
-                return true;
-        }
+    Bits indexed = 0;
+    BITS_EACH (class, member->plan->kind == PLAN_SCAN ? member->classes : 0) {
+        int32_t place = column_list_find(scan->read, member->keys[class].id);
+        if (relation_index_on(scan->relation, scan->positions.items[place])) indexed |= bit(class);
     }
-    return false;
+    return indexed;
+}
+
+static bool uses_indexes(const Optimizer *optimizer) {
+    return optimizer_has(optimizer, FEATURE_INDEX_SCAN) && !optimizer->settings->is_backfill;
 }
 
 // Adds what reading the member costs to `*unavoidable`, if every plan must.
@@ -36,7 +33,10 @@ static Status plan_member(Memo *memo, Member *member, double *unavoidable) {
     member->stored_rows = member->is_scan
                               ? estimate_table_rows(memo->optimizer, &member->plan->scan)
                               : group->volume.rows;
-    if (!has_index_on_key(member)) *unavoidable += winner->cost;
+    Bits indexed = find_indexed_classes(member);
+    bool is_partitioned = member->plan->properties->partitioned_count > 0;
+    if (!indexed && !is_partitioned) *unavoidable += winner->cost;
+    if (member->is_scan && uses_indexes(memo->optimizer)) member->indexed_classes = indexed;
     return STATUS_OK;
 }
 
@@ -57,6 +57,7 @@ static Status add_candidate(Memo *memo, Group *group, const ReducerGraph *graph,
     ReducerProgram program;
     const Plan *body;
     TRY(reducer_program_build(memo->optimizer, graph, schedule, &program));
+    program.node->uses_indexes = uses_indexes(memo->optimizer);
     TRY(reducer_body_build(memo->optimizer, graph, &program, &body));
     Candidate candidate = {{.kind = PLAN_REDUCER, .reducer = program.node}, {schedule->cost}};
     LIST_EACH (input, program.inputs) TRY(add_input(memo, input, &candidate.node.inputs));

@@ -6,7 +6,7 @@
 #include "optimize/reducer/sizes.h"
 
 // In about nanoseconds: for a step, and for each row that a scan tests or a step handles.
-static const double step_cost = 15000, packed_test_cost = 0.6, listed_test_cost = 2.5;
+static const double step_cost = 15000, packed_test_cost = KEY_TEST_COST, listed_test_cost = 2.5;
 static const double key_cost = 1.5, held_key_cost = 1, tally_cost = 3, hashed_key_cost = 30;
 
 // Members this small are read first, and take no part in the search.
@@ -65,7 +65,15 @@ static double read_member(Simulation *simulation, uint32_t member) {
     double keys_first = key_tests + share * size->filter_cost * 4;
     double filters_first =
         size->filter_cost + MIN(key_tests, size->rows / size->stored_rows * listed_test_cost);
-    return size->stored_rows * MIN(keys_first, filters_first);
+    double cost = size->stored_rows * MIN(keys_first, filters_first);
+    BITS_EACH (class,
+               simulation->graph->members.items[member].indexed_classes & simulation->has_set) {
+        double key_count = simulation->left[class];
+        double lookup =
+            key_lookup_cost(key_count, key_count * size->stored_rows / size->distinct[class]);
+        if (lookup < size->stored_rows * KEY_TEST_COST) cost = MIN(cost, lookup);
+    }
+    return cost;
 }
 
 static double reread_member(Simulation *simulation, uint32_t member, Bits classes) {

@@ -57,6 +57,8 @@ void key_places_find(const KeyPlaces *places, CpuLevel level, const Vector *keys
     keys_widen(keys, NULL, 0, count, integers);
     if (set.kind == KEY_SET_HASH) {
         for (size_t i = 0; i < count; i++) {
+            if (i + PREFETCHED_KEYS < count)
+                key_table_prefetch(&set, integers[i + PREFETCHED_KEYS]);
             found[i] =
                 (uint32_t)(integers[i] == INT64_MIN ? places->count - 1
                                                     : key_table_find_integer(&set, integers[i]));

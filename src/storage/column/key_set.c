@@ -50,6 +50,8 @@ static ALWAYS_INLINE uint32_t select_integers(KeySet set, KeySetKind kind, const
         uint32_t chunk = MIN(KEY_CHUNK_ROWS, count - done);
         keys_widen(keys, rows + done, 0, chunk, integers);
         for (uint32_t i = 0; i < chunk; i++) {
+            if (kind == KEY_SET_HASH && i + PREFETCHED_KEYS < chunk)
+                key_table_prefetch(&set, integers[i + PREFETCHED_KEYS]);
             rows[kept] = rows[done + i];
             kept += integer_passes(&set, kind, integers[i]);
         }

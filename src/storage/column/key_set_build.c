@@ -64,6 +64,13 @@ static void put_integer(KeySet *table, int64_t key) {
     *word = word_of_integer(key);
 }
 
+static void put_integers(KeySet *table, const int64_t *keys, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        if (i + PREFETCHED_KEYS < count) key_table_prefetch(table, keys[i + PREFETCHED_KEYS]);
+        put_integer(table, keys[i]);
+    }
+}
+
 // Returns the table's copy if the value is new.
 static Value *put_value(KeySet *table, uint64_t hash, const void *value) {
     size_t slot = key_table_find_value(table, hash, value);
@@ -126,24 +133,53 @@ static Status cover_range(Context *context, Gatherer *gatherer, int64_t low, int
     return STATUS_OK;
 }
 
-static Status add_integers(const KeySetBuilder *builder, Context *context, Gatherer *gatherer,
-                           const int64_t *keys, uint32_t count) {
-    if (count == 0) return STATUS_OK;
+static ALWAYS_INLINE void loop_extend_range(Gatherer *gatherer, const int64_t *keys, size_t count) {
     int64_t low = gatherer->minimum, high = gatherer->maximum;
-    for (uint32_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         low = MIN(low, keys[i]);
         high = MAX(high, keys[i]);
     }
     gatherer->minimum = low;
     gatherer->maximum = high;
+}
+
+// Sorted keys would each wait for the store before, so the four quarters take turns.
+static ALWAYS_INLINE void loop_set_bits(Gatherer *gatherer, const int64_t *keys, size_t count) {
+    uint64_t *bitmap = gatherer->bitmap, origin = (uint64_t)gatherer->first_word * 64;
+    size_t quarter = count / 4;
+    for (size_t i = 0; i < quarter; i++) {
+#pragma GCC unroll 4
+        for (size_t part = 0; part < 4; part++)
+            bitmap_set(bitmap, (uint64_t)keys[part * quarter + i] - origin);
+    }
+    for (size_t i = 4 * quarter; i < count; i++) bitmap_set(bitmap, (uint64_t)keys[i] - origin);
+}
+
+static void extend_range(Gatherer *gatherer, const int64_t *keys, size_t count) {
+    loop_extend_range(gatherer, keys, count);
+}
+static TARGET_AVX2 void extend_range_avx2(Gatherer *gatherer, const int64_t *keys, size_t count) {
+    loop_extend_range(gatherer, keys, count);
+}
+static void set_bits(Gatherer *gatherer, const int64_t *keys, size_t count) {
+    loop_set_bits(gatherer, keys, count);
+}
+static TARGET_AVX2 void set_bits_avx2(Gatherer *gatherer, const int64_t *keys, size_t count) {
+    loop_set_bits(gatherer, keys, count);
+}
+
+static Status add_integers(const KeySetBuilder *builder, Context *context, Gatherer *gatherer,
+                           const int64_t *keys, uint32_t count) {
+    if (count == 0) return STATUS_OK;
+    (context->cpu_level >= CPU_AVX2 ? extend_range_avx2 : extend_range)(gatherer, keys, count);
+    int64_t low = gatherer->minimum, high = gatherer->maximum;
     gatherer->count += count;
     if (suits_bitmap(builder, low, high, gatherer->count)) {
         TRY(cover_range(context, gatherer, low, high));
-        uint64_t *bitmap = gatherer->bitmap, origin = (uint64_t)gatherer->first_word * 64;
-        for (uint32_t i = 0; i < count; i++) bitmap_set(bitmap, (uint64_t)keys[i] - origin);
+        (context->cpu_level >= CPU_AVX2 ? set_bits_avx2 : set_bits)(gatherer, keys, count);
     } else if (builder->options.must_be_exact) {
         TRY(reserve_slots(context, &gatherer->table, count));
-        for (uint32_t i = 0; i < count; i++) put_integer(&gatherer->table, keys[i]);
+        put_integers(&gatherer->table, keys, count);
     } else {
         buffer_append(&gatherer->hashed, keys, count * sizeof *keys);
     }

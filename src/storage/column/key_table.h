@@ -4,7 +4,7 @@
 
 #include "storage/column/key_set.h"
 
-enum { KEY_CHUNK_ROWS = 1024 };
+enum { KEY_CHUNK_ROWS = 1024, PREFETCHED_KEYS = 16 };
 
 // Zero marks an empty slot. So the least integer is never stored: it is a member if it is the
 // minimum.
@@ -15,6 +15,10 @@ static inline int64_t integer_of_word(uint64_t word) {
 static inline uint64_t word_of_hash(uint64_t hash) { return hash | 1; }
 
 static inline size_t key_table_size(const KeySet *set) { return (size_t)1 << (64 - set->shift); }
+
+static inline void key_table_prefetch(const KeySet *set, int64_t key) {
+    __builtin_prefetch(&set->words[hash_integer((uint64_t)key) >> set->shift]);
+}
 
 // The slot that holds the key, or the empty one where it would go.
 static inline size_t key_table_find_integer(const KeySet *set, int64_t key) {

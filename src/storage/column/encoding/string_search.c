@@ -72,6 +72,17 @@ static Row find_row(const Packed *starts, Row row, Row last, int64_t token) {
     return row;
 }
 
+// Drops, with no branch, the places where the two tokens do not fit together after all.
+static uint32_t keep_fitting(const Needle *needle, const uint8_t *tokens, Row *hits,
+                             uint32_t count) {
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const uint8_t *last = tokens + (hits[kept] = hits[i]);
+        kept += (needle->leads_to[last[-1]] & needle->completes[*last]) != 0;
+    }
+    return kept;
+}
+
 static void search_run(const Kernels *kernels, const Strings *strings, const Needle *needle,
                        Row first, Row last, uint64_t *marks) {
     const Packed *starts = strings_starts(strings);
@@ -85,6 +96,7 @@ static void search_run(const Kernels *kernels, const Strings *strings, const Nee
         Row hits[SEARCH_WORDS * 64 + KERNEL_SLACK];
         kernels->find_pairs(tokens + chunk, word_count, needle->leads_to, needle->completes, found);
         uint32_t hit_count = kernels->list_bits(found, word_count, 0, hits);
+        hit_count = keep_fitting(needle, tokens + chunk, hits, hit_count);
         for (uint32_t i = 0; i < hit_count && chunk + hits[i] < end; i++) {
             int64_t at = chunk + hits[i];
             int64_t start = at < settled ? -1 : find_needle_start(needle, tokens, at);

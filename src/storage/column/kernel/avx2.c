@@ -162,23 +162,36 @@ INLINE_AVX2 void list_sparse_word(uint64_t word, Row first, Row *rows) {
     } while (word);
 }
 
+INLINE_AVX2 uint32_t list_word(uint64_t word, Row first, Row *rows) {
+    uint32_t count = (uint32_t)__builtin_popcountll(word);
+    if (count == 64) return loop_list_word(UINT64_MAX, first, rows);
+    if (count <= 16) {
+        list_sparse_word(word, first, rows);
+        return count;
+    }
+    for (; word; word >>= 8, first += 8) {
+        __m256i start = _mm256_set1_epi32((int)first);
+        _mm256_storeu_si256((__m256i *)rows, _mm256_add_epi32(positions_of((uint8_t)word), start));
+        rows += __builtin_popcount((uint8_t)word);
+    }
+    return count;
+}
+
 static TARGET_AVX2 uint32_t list_bits(const uint64_t *mask, uint32_t word_count, Row first,
                                       Row *rows) {
     uint32_t count = 0;
-    for (uint32_t word = 0; word < word_count; word++, first += 64) {
-        uint32_t set_count = (uint32_t)__builtin_popcountll(mask[word]);
-        if (set_count == 64) loop_list_word(UINT64_MAX, first, rows + count);
-        if (set_count <= 20) list_sparse_word(mask[word], first, rows + count);
-        if (set_count <= 20 || set_count == 64) {
-            count += set_count;
-            continue;
+    for (uint32_t start = 0; start < word_count; start += 64) {
+        // Visiting only the words that have bits saves a mispredicted branch on each.
+        uint64_t empty = 0;
+        uint32_t length = MIN(64, word_count - start), i = 0;
+        for (; i + 4 <= length; i += 4) {
+            __m256i words = _mm256_loadu_si256((const __m256i *)(mask + start + i));
+            words = _mm256_cmpeq_epi64(words, _mm256_setzero_si256());
+            empty |= (uint64_t)_mm256_movemask_pd(_mm256_castsi256_pd(words)) << i;
         }
-        for (uint32_t part = 0; part < 64; part += 8) {
-            uint8_t byte = (uint8_t)(mask[word] >> part);
-            __m256i start = _mm256_set1_epi32((int)(first + part));
-            _mm256_storeu_si256((__m256i *)(rows + count),
-                                _mm256_add_epi32(positions_of(byte), start));
-            count += (uint32_t)__builtin_popcount(byte);
+        for (uint64_t left = _bzhi_u64(~empty, length); left; left &= left - 1) {
+            uint32_t word = start + (uint32_t)__builtin_ctzll(left);
+            count += list_word(mask[word], first + word * 64, rows + count);
         }
     }
     return count;
@@ -196,9 +209,53 @@ static TARGET_AVX2 uint32_t keep_rows(const uint64_t *mask, uint32_t count, Row 
     return kept;
 }
 
+// A set of bytes as 256 bits. Each half is in both lanes, where a shuffle can reach it.
+typedef struct {
+    __m256i lower, upper;
+} ByteSet;
+
+// The bytes whose entries in the table have one of the bits.
+INLINE_AVX2 ByteSet byte_set_of(const uint8_t *table, uint8_t bits) {
+    uint32_t words[8];
+    for (size_t i = 0; i < 8; i++) {
+        __m256i entries = _mm256_loadu_si256((const __m256i *)table + i);
+        entries = _mm256_and_si256(entries, _mm256_set1_epi8((char)bits));
+        words[i] =
+            ~(uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(entries, _mm256_setzero_si256()));
+    }
+    return (ByteSet){_mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)words)),
+                     _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)words + 1))};
+}
+
+INLINE_AVX2 uint64_t bytes_in_set(ByteSet set, const uint8_t *bytes) {
+    uint64_t found = 0;
+#pragma GCC unroll 2
+    for (int half = 0; half < 2; half++) {
+        __m256i loaded = _mm256_loadu_si256((const __m256i *)bytes + half);
+        __m256i index = _mm256_and_si256(_mm256_srli_epi16(loaded, 3), _mm256_set1_epi8(15));
+        __m256i bit = _mm256_shuffle_epi8(_mm256_set1_epi64x((int64_t)0x8040201008040201),
+                                          _mm256_and_si256(loaded, _mm256_set1_epi8(7)));
+        __m256i bits = _mm256_blendv_epi8(_mm256_shuffle_epi8(set.lower, index),
+                                          _mm256_shuffle_epi8(set.upper, index), loaded);
+        found |= (uint64_t)(uint32_t)_mm256_movemask_epi8(
+                     _mm256_cmpeq_epi8(_mm256_and_si256(bits, bit), bit))
+                 << (32 * half);
+    }
+    return found;
+}
+
+// Treats the seven upper bits as one, which finds a few pairs too many.
 static TARGET_AVX2 void find_pairs(const uint8_t *bytes, uint32_t word_count, const uint8_t *before,
                                    const uint8_t *after, uint64_t *found) {
-    loop_find_pairs(bytes, word_count, before, after, found);
+    ByteSet alone = byte_set_of(after, 1), first = byte_set_of(before, 0xFE),
+            second = byte_set_of(after, 0xFE);
+    uint64_t carry = 1;
+    for (uint32_t word = 0; word < word_count; word++, bytes += 64) {
+        uint64_t firsts = bytes_in_set(first, bytes);
+        found[word] =
+            bytes_in_set(alone, bytes) | ((firsts << 1 | carry) & bytes_in_set(second, bytes));
+        carry = firsts >> 63;
+    }
 }
 
 const Kernels kernels_avx2 = {unpack,     pick,      widen,     test_codes, subtract,

@@ -40,7 +40,8 @@ typedef struct {
     uint32_t (*list_bits)(const uint64_t *mask, uint32_t word_count, Row first, Row *rows);
     // Keeps the rows whose bits are set. The bits past `count` are clear.
     uint32_t (*keep_rows)(const uint64_t *mask, uint32_t count, Row *rows);
-    // Sets bit i where `before[bytes[i - 1]] & after[bytes[i]]` is not zero.
+    // Sets bit i where `before[bytes[i - 1]] & after[bytes[i]]` is not zero, and maybe a few
+    // others.
     void (*find_pairs)(const uint8_t *bytes, uint32_t word_count, const uint8_t *before,
                        const uint8_t *after, uint64_t *found);
 } Kernels;

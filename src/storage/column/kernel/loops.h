@@ -52,20 +52,3 @@ static ALWAYS_INLINE uint32_t loop_list_word(uint64_t word, Row first, Row *rows
     for (; word; word &= word - 1) rows[count++] = first + (Row)__builtin_ctzll(word);
     return count;
 }
-
-static ALWAYS_INLINE void loop_find_pairs(const uint8_t *bytes, uint32_t word_count,
-                                          const uint8_t *before, const uint8_t *after,
-                                          uint64_t *found) {
-    for (uint32_t word = 0; word < word_count; word++) {
-        uint64_t bits = 0;
-        for (uint32_t part = 0; part < 64; part += 8, bytes += 8) {
-            uint32_t any = 0;
-#pragma GCC unroll 8
-            for (int i = 0; i < 8; i++) any |= before[bytes[i - 1]] & after[bytes[i]];
-            if (LIKELY(!any)) continue;
-            for (int i = 0; i < 8; i++)
-                bits |= (uint64_t)((before[bytes[i - 1]] & after[bytes[i]]) != 0) << (part + i);
-        }
-        found[word] = bits;
-    }
-}
