@@ -184,6 +184,13 @@ const Plan *plan_rebase(Arena *arena, const Plan *top, const Plan *bottom, const
     return plan_new(arena, fields);
 }
 
+bool plan_reads_one_stored_row(const Plan *plan) {
+    while (plan->kind == PLAN_PROJECT) plan = plan->inputs.items[0];
+    if (plan->kind != PLAN_SCAN || plan->scan.filters.count > 0) return false;
+    const Relation *relation = plan->scan.relation;
+    return relation->is_clustered && relation->indexes.items[0].layout.keys.count == 0;
+}
+
 bool plan_only_passes(const Plan *plan) {
     if (plan->kind != PLAN_PROJECT) return false;
     LIST_EACH (assignment, plan->assignments) {

@@ -7,11 +7,8 @@ Status indexes_needed(const OpenView *open, IndexNeedList *needs) {
     LIST_EACH (stage, open->circuit.stages) {
         LIST_EACH (table, (*stage)->tables) {
             TableChange change = {*table, 1};
-            Rewriter rewriter = {&query,
-                                 query.arena,
-                                 {.items = &change, .count = 1},
-                                 .clock = open->circuit.clock,
-                                 .needs = *needs};
+            Rewriter rewriter = {
+                &query, query.arena, {.items = &change, .count = 1}, .needs = *needs};
             PlanRoot unused;
             TRY(stage_update_plan(&rewriter, *stage, &unused));
             *needs = rewriter.needs;

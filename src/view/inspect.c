@@ -164,10 +164,7 @@ static Status explain_stages(OpenView *open, Buffer *text) {
     LIST_EACH (stage, open->circuit.stages) {
         LIST_EACH (table, (*stage)->tables) {
             TableChange change = {*table, 1};
-            Rewriter rewriter = {&open->query,
-                                 open->query.arena,
-                                 {.items = &change, .count = 1},
-                                 .clock = open->circuit.clock};
+            Rewriter rewriter = {&open->query, open->query.arena, {.items = &change, .count = 1}};
             PlanRoot root;
             buffer_format(text, "%s of %s when %s changes\n", actions[(*stage)->kind],
                           (*stage)->relation->name, name_table(&open->circuit, *table));

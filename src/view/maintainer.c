@@ -131,11 +131,8 @@ static Status compile_variant(const Step *step, uint64_t bulk_rows, bool is_whol
     variant->query.arena = arena;
     variant->changes = step->changes;
     TRY(LIST_UNSHARE(arena, &variant->changes));
-    Rewriter rewriter = {&variant->query,
-                         arena,
-                         variant->changes,
-                         bulk_rows,
-                         step->maintainer->open.circuit.clock,
+    Rewriter rewriter = {&variant->query, arena, variant->changes, bulk_rows,
+
                          is_wholesale && !step->runner->finder};
     PlanRoot root;
     const Stage *stage = step->runner->writer.stage;

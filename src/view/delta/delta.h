@@ -26,10 +26,9 @@ typedef struct {
     Query *query;
     Arena *arena;
     TableChangeList changes;
-    uint64_t bulk_rows;    // Zero in a plan for few changes. Else the plan is for this many, once.
-    const Relation *clock; // Of a view with a time window.
-    bool subtracts_whole;  // The delta is the new result less the old. Slow, but pairs no rows that
-                           // never met.
+    uint64_t bulk_rows;   // Zero in a plan for few changes. Else the plan is for this many, once.
+    bool subtracts_whole; // The delta is the new result less the old. Slow, but pairs no rows that
+                          // never met.
     IndexNeedList needs;
     bool lacks_order; // A missing index is one that the plan cannot do without.
     LIST(SharedPlan) shared;
@@ -110,5 +109,6 @@ Status delta_of_repairs(Rewriter *rewriter, Matching matching, Delta *repairs);
 // Those, and the joined rows.
 Status delta_of_null_side(Rewriter *rewriter, Matching matching, Delta *delta);
 
-// clock.c: the flips of a time window, whose other side is the clock.
-Status delta_of_tick(Rewriter *rewriter, const Matching *matching, Delta *flips);
+// threshold.c: the flips when the other side is one row, and the binding is the only condition.
+Status delta_of_threshold(Rewriter *rewriter, const Matching *matching, const Binding *binding,
+                          Delta *flips);

@@ -123,9 +123,13 @@ static Status copy_change(Rewriter *rewriter, Delta *delta, ColumnList kept) {
 }
 
 Status delta_of_flips(Rewriter *rewriter, Matching matching, Delta *flips) {
-    const Plan *core = plan_below_row_wise(matching.other);
-    if (core->kind == PLAN_SCAN && core->scan.relation == rewriter->clock)
-        return delta_of_tick(rewriter, &matching, flips);
+    Binding binding;
+    if (plan_reads_one_stored_row(matching.other) && matching.conditions.count == 1 &&
+        binding_find(matching.conditions.items[0], matching.other->columns, matching.kept->columns,
+                     &binding) &&
+        binding_is_range(&binding)) {
+        return delta_of_threshold(rewriter, &matching, &binding, flips);
+    }
     KeyedMatching keyed;
     bool is_keyed;
     TRY(find_keys(rewriter, &matching, &keyed, &is_keyed));

@@ -192,6 +192,49 @@ static Status probe_full_join(Rewriter *rewriter, const Plan **driver, const Pla
     return plans_unite(rewriter, columns, PLANS(first, second), driver);
 }
 
+// The position of an OR whose every arm gives the plan something to look up, if nothing else does.
+static Status find_alternatives(Arena *arena, const Plan *driver, const Plan *plan,
+                                ExpressionList conditions, int32_t *position) {
+    *position = -1;
+    for (uint32_t i = 0;
+         i < conditions.count && *position < 0 && !binds_side(conditions, driver, plan, false);
+         i++) {
+        bool all_bind = conditions.items[i]->kind == EXPRESSION_OR;
+        LIST_EACH (arm, conditions.items[i]->children) {
+            ExpressionList conjuncts = {0};
+            if (all_bind) TRY(expression_add_conjuncts(arena, *arm, &conjuncts));
+            all_bind = all_bind && binds_side(conjuncts, driver, plan, false);
+        }
+        if (all_bind) *position = (int32_t)i;
+    }
+    return STATUS_OK;
+}
+
+// One probe for each arm of the OR, which leaves out the pairs that an earlier arm found.
+static Status probe_alternatives(Rewriter *rewriter, const Plan **driver, const Plan *plan,
+                                 ExpressionList conditions, int32_t position) {
+    Arena *arena = rewriter->arena;
+    ExpressionList alternatives = conditions.items[position]->children;
+    ColumnList columns = plan->columns;
+    PlanList arms = {0};
+    TRY(LIST_UNSHARE(arena, &conditions));
+    conditions.items[position] = conditions.items[--conditions.count];
+    TRY(plan_share(rewriter, driver));
+    LIST_EACH (alternative, alternatives) {
+        const Plan *joined = *driver;
+        ExpressionList own = conditions;
+        TRY(expression_add_conjuncts(arena, *alternative, &own));
+        TRY(probe_inner(rewriter, &joined, plan, own));
+        TRY(LIST_APPEND(arena, &arms, joined));
+        const Expression *missed =
+            comparison_new(arena, COMPARE_DISTINCT, *alternative, expression_boolean(arena, true));
+        TRY(ALLOCATED(missed));
+        TRY(LIST_APPEND(arena, &conditions, missed));
+    }
+    TRY(LIST_EXTEND(arena, &columns, (*driver)->columns));
+    return plans_unite(rewriter, columns, arms, driver);
+}
+
 static Status probe_any_join(Rewriter *rewriter, const Plan **driver, const Plan *plan,
                              ExpressionList conditions) {
     const Plan *left = plan->inputs.items[0], *right = plan->inputs.items[1];
@@ -210,6 +253,10 @@ static Status probe_inner(Rewriter *rewriter, const Plan **driver, const Plan *p
     Arena *arena = rewriter->arena;
     TRY(ALLOCATED(plan));
     TRY(context_check_stack(arena->context));
+    int32_t alternatives;
+    TRY(find_alternatives(arena, *driver, plan, conditions, &alternatives));
+    if (alternatives >= 0)
+        return probe_alternatives(rewriter, driver, plan, conditions, alternatives);
     switch (plan->kind) {
     case PLAN_SCAN: {
         Plan scan = *plan;
@@ -276,8 +323,10 @@ static Status probe_by_values(Rewriter *rewriter, const Plan **driver, const Pla
 
 Status probe_join(Rewriter *rewriter, const Plan **driver, const Plan *plan, JoinNode join) {
     if (join.kind == JOIN_INNER) return probe_cluster(rewriter, driver, plan, join.conditions);
-    const Plan *scan;
-    TRY(plan_as_scan(rewriter->arena, plan, &join.conditions, &scan));
+    const Plan *scan = NULL;
+    int32_t alternatives;
+    TRY(find_alternatives(rewriter->arena, *driver, plan, join.conditions, &alternatives));
+    if (alternatives < 0) TRY(plan_as_scan(rewriter->arena, plan, &join.conditions, &scan));
     if (!scan) return probe_by_values(rewriter, driver, plan, join);
     if (join.kind == JOIN_LEFT) return left_join_scan(rewriter, driver, plan, scan, join);
     return lookup_join(rewriter, driver, scan, join);

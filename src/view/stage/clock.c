@@ -20,7 +20,6 @@ static Status read_time(Arena *arena, const Expression **expression, void *time)
     return ALLOCATED(*expression = expression_column(arena, *(const Column *)time));
 }
 
-// The join's one condition has the row's value first, and the window's edge second.
 static Status join_clock(Staging *staging, const Plan *clock, const Expression *condition,
                          const Plan **plan) {
     Arena *arena = staging->arena;

@@ -100,13 +100,25 @@ static Status split_mark(Staging *staging, const Plan **plan) {
 }
 
 Status stage_join(Staging *staging, const Plan **join) {
-    const Plan *right = (*join)->inputs.items[1];
-    if ((*join)->join.kind < JOIN_SEMI ||
-        (right->kind == PLAN_SCAN && right->scan.relation == staging->circuit->clock))
-        return STATUS_OK;
+    if ((*join)->join.kind < JOIN_SEMI) return STATUS_OK;
     if ((*join)->join.mark_test) return split_mark(staging, join);
+    if (plan_reads_one_stored_row((*join)->inputs.items[1])) return STATUS_OK;
     Plan fields = **join;
     TRY(LIST_UNSHARE(staging->arena, &fields.inputs));
     TRY(reduce_right_side(staging, &fields));
     return ALLOCATED(*join = plan_new(staging->arena, fields));
+}
+
+Status stage_threshold(Staging *staging, const Plan **plan, ExpressionList used) {
+    Arena *arena = staging->arena;
+    if ((*plan)->kind != PLAN_JOIN || (*plan)->join.kind != JOIN_INNER) return STATUS_OK;
+    for (uint32_t side = 0; side < 2; side++) {
+        const Plan *scalar = (*plan)->inputs.items[side];
+        ColumnList read;
+        TRY(columns_read(arena, used, scalar->columns, &read));
+        if (read.count > 0 || !plan_reads_one_stored_row(scalar)) continue;
+        return ALLOCATED(*plan = plan_join(arena, JOIN_SEMI, (*plan)->inputs.items[1 - side],
+                                           scalar, (*plan)->join.conditions));
+    }
+    return STATUS_OK;
 }

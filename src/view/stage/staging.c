@@ -11,11 +11,23 @@ static bool needs_partitions(const Plan *plan) {
            (plan->kind == PLAN_AGGREGATE && !groups_can_accumulate(plan));
 }
 
+static Status note_used(Arena *arena, const Expression **expression, void *used) {
+    return LIST_APPEND(arena, (ExpressionList *)used, *expression);
+}
+
 static Status stage_inputs(Staging *staging, const Plan **plan) {
+    Arena *arena = staging->arena;
     PlanList inputs = (*plan)->inputs;
-    TRY(LIST_UNSHARE(staging->arena, &inputs));
+    TRY(LIST_UNSHARE(arena, &inputs));
     LIST_EACH (input, inputs) TRY(stage_tree(staging, input));
-    return ALLOCATED(*plan = plan_with_inputs(staging->arena, *plan, inputs));
+    if ((*plan)->kind == PLAN_PROJECT || (*plan)->kind == PLAN_AGGREGATE) {
+        ExpressionList used = {0};
+        if ((*plan)->kind == PLAN_AGGREGATE)
+            TRY(columns_as_expressions(arena, (*plan)->aggregate.keys, &used));
+        TRY(plan_visit_node(*plan, &(NodeVisitor){arena, &used, note_used}));
+        TRY(stage_threshold(staging, inputs.items, used));
+    }
+    return ALLOCATED(*plan = plan_with_inputs(arena, *plan, inputs));
 }
 
 // Stages the inputs of the first node down that is not a filter or projection.
@@ -121,6 +133,7 @@ static Status stage_root(Staging *staging, const Plan *plan, ExpressionList visi
         return stage_groups(staging, &plan, &visible);
     }
     TRY(stage_tree(staging, &plan));
+    TRY(stage_threshold(staging, &plan, visible));
     return stage_rows(staging, &plan, &visible);
 }
 

@@ -37,6 +37,9 @@ Status stage_localize(Staging *staging, Stage *stage, SortKeyList order);
 // Runs the whole plan again on any change. Its inputs need not be stateless.
 Status stage_recomputed(Staging *staging, const Plan **plan);
 Status stage_join(Staging *staging, const Plan **join);
+// Makes a join with one stored row a semi join, if the `used` expressions read nothing of that row.
+// Rows that stay on the same side of a moving threshold are then left alone.
+Status stage_threshold(Staging *staging, const Plan **plan, ExpressionList used);
 
 // The distinct values of `keys`, in a table ordered on them. `count` says how many rows each has.
 Status stage_distinct(Staging *staging, const Plan **plan, ColumnList keys,
