@@ -55,11 +55,11 @@ static const char *answer(Trial *trial, FreshetConnection *connection, const cha
     return text.data;
 }
 
-static void add_cell(Trial *trial, const char *before, int64_t step, const char *after) {
+static void add_cell(Trial *trial, const char *before, long long step, const char *after) {
     if (pick(trial, 10) == 0) {
         buffer_print(&trial->sql, ", NULL");
     } else {
-        buffer_format(&trial->sql, ", %s%lld%s", before, (long long)(pick(trial, 4) * step), after);
+        buffer_format(&trial->sql, ", %s%lld%s", before, pick(trial, 4) * step, after);
     }
 }
 
