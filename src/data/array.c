@@ -200,3 +200,8 @@ void array_print(Buffer *buffer, Array array) {
     }
     buffer_append_byte(buffer, '}');
 }
+
+void array_print_spaced(Buffer *buffer, Array numbers) {
+    for (uint32_t i = 0; i < numbers.count; i++)
+        buffer_format(buffer, "%s%d", i > 0 ? " " : "", array_get(&numbers, i).int16);
+}

@@ -24,3 +24,4 @@ Status array_has_dimensions(Error *error); // Fails with 0A000.
 
 Status array_parse(Arena *arena, Type type, Text text, void *data);
 void array_print(Buffer *buffer, Array array);
+void array_print_spaced(Buffer *buffer, Array numbers); // As an int2vector.

@@ -7,6 +7,19 @@
 typedef struct TimeZone TimeZone;
 typedef struct Session Session;
 
+// What pg_catalog's functions ask about the object with an oid.
+typedef enum {
+    FACT_IS_VISIBLE,
+    FACT_INDEX_DEFINITION, // A detail other than zero picks one column.
+    FACT_CONSTRAINT_DEFINITION,
+    FACT_VIEW_DEFINITION,
+    FACT_PARTITION_KEY,
+    FACT_PARENT,          // Zero for a partitioned table that is no partition.
+    FACT_COMMENT,         // The detail is a column's number.
+    FACT_SERIAL_SEQUENCE, // The detail is a column's name.
+    FACT_SIZE,
+} ObjectFact;
+
 // Calls up into the connection.
 typedef struct {
     Status (*read_setting)(Arena *, const char *name, const char **value); // NULL if unknown.
@@ -19,6 +32,8 @@ typedef struct {
     // OID prints nothing.
     Status (*find_object)(Arena *, TypeAlias alias, const char *name, int64_t *oid);
     void (*print_object)(Buffer *, TypeAlias alias, int64_t oid);
+    // Prints the answer's text form, or nothing for NULL. `detail` may be NULL.
+    void (*describe_object)(Buffer *, ObjectFact fact, int64_t oid, const Value *detail);
 } SessionCalls;
 
 struct Session {

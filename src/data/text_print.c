@@ -71,7 +71,9 @@ void text_form_print(Buffer *buffer, Type type, const void *data) {
         buffer_print(buffer, "\\x");
         bytes_print_hex(buffer, string_text(data));
         break;
-    case TYPE_ARRAY: array_print(buffer, array_open(type, data)); break;
+    case TYPE_ARRAY:
+        (type_is_vector(type) ? array_print_spaced : array_print)(buffer, array_open(type, data));
+        break;
     default: print_text(buffer, type, string_text(data)); break;
     }
 }

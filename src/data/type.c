@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-enum { LONGEST_DECLARED_TEXT = 10485760, MODIFIER_HEADER_SIZE = 4 };
+enum { LONGEST_DECLARED_TEXT = 10485760, MODIFIER_HEADER_SIZE = 4, INT2VECTOR_OID = 22 };
 
 typedef struct {
     const char *name, *display_name, *other_name;
@@ -91,6 +91,7 @@ static void describe_modifier(Type type, char *text, size_t size) {
 }
 
 TypeName type_name(Type type) {
+    if (type_is_vector(type)) return (TypeName){"int2vector"};
     const char *brackets = type.kind == TYPE_ARRAY ? "[]" : "";
     if (type.kind == TYPE_ARRAY) type = type_element(type);
     const char *base = entry_of(type)->display_name;
@@ -175,7 +176,8 @@ Status type_resolve(Error *error, const char *name, const int32_t *modifiers,
         if (is_array) *type = type_array_of(*type);
         return STATUS_OK;
     }
-    return unknown_type(error, name);
+    *type = type_int2vector();
+    return name_equal(name, "int2vector") ? STATUS_OK : unknown_type(error, name);
 }
 
 Type type_restrict_interval(Type interval, const char *first_field, const char *last_field) {
@@ -189,6 +191,7 @@ Type type_restrict_interval(Type interval, const char *first_field, const char *
 }
 
 uint32_t type_oid(Type type) {
+    if (type_is_vector(type)) return INT2VECTOR_OID;
     return type.kind == TYPE_ARRAY ? entry_of(type_element(type))->array_oid : entry_of(type)->oid;
 }
 
@@ -209,7 +212,31 @@ int32_t type_modifier(Type type) {
                              : (int32_t)type.length + MODIFIER_HEADER_SIZE;
 }
 
+Type type_with_modifier(Type type, int32_t modifier) {
+    if (type.kind == TYPE_ARRAY && !type_is_vector(type))
+        return type_array_of(type_with_modifier(type_element(type), modifier));
+    if (modifier < 0) return type;
+    Type modified = type;
+    uint32_t bits = (uint32_t)modifier, declared = bits - MODIFIER_HEADER_SIZE;
+    if (type.kind == TYPE_NUMERIC) modified = type_numeric(declared >> 16, declared & 0xFFFF);
+    if (has_declared_length(type)) modified.length = declared;
+    if (has_seconds(type)) modified.length = (uint16_t)(bits + 1);
+    for (size_t i = 0;
+         type.kind == TYPE_INTERVAL && bits >> 16 != 0x7FFF && i < COUNT_OF(interval_fields); i++)
+        modified.length |= (bits >> 16 >> interval_fields[i].postgres_bit & 1) * 8 << i;
+    return type_is_valid(modified) ? modified : type;
+}
+
+int32_t type_stored_size(Type type) {
+    if (type_alias(type)) return type_alias(type) == ALIAS_NAME ? 64 : type_is_string(type) ? 1 : 4;
+    return type_is_string(type) || type.kind == TYPE_NUMERIC ? -1 : (int32_t)type_width(type);
+}
+
 bool type_from_oid(uint32_t oid, Type *type) {
+    if (oid == INT2VECTOR_OID) {
+        *type = type_int2vector();
+        return true;
+    }
     for (size_t i = COUNT_OF(entries); i-- > 0;) {
         if (oid != entries[i].oid && oid != entries[i].array_oid) continue;
         *type = oid == entries[i].oid ? type_of_entry(i) : type_array_of(type_of_entry(i));

@@ -37,6 +37,9 @@ enum {
     TYPE_FLAG_BARE = 1,
     // Of a bare numeric, such as a quotient, that is already rounded and so may be rounded again.
     TYPE_FLAG_ROUNDED = 2,
+    // Of an array of smallint: the catalog's int2vector, which counts from zero and prints as "1
+    // 2".
+    TYPE_FLAG_VECTOR = 4,
 };
 
 // The catalog's types are other names for bigint and text, with their own OIDs and forms.
@@ -115,8 +118,13 @@ static inline Type type_array_of(Type element) {
 static inline Type type_element(Type array) {
     array.kind = array.element;
     array.element = 0;
+    array.flags &= ~(uint32_t)TYPE_FLAG_VECTOR;
     return array;
 }
+static inline Type type_int2vector(void) {
+    return (Type){.kind = TYPE_ARRAY, .element = TYPE_SMALLINT, .flags = TYPE_FLAG_VECTOR};
+}
+static inline bool type_is_vector(Type type) { return type.flags & TYPE_FLAG_VECTOR; }
 
 static inline bool type_equal(Type a, Type b) { return memcmp(&a, &b, sizeof a) == 0; }
 static inline bool type_is_integer(Type type) {
@@ -183,7 +191,9 @@ Status type_resolve(Error *error, const char *name, const int32_t *modifiers,
 Type type_restrict_interval(Type interval, const char *first_field, const char *last_field);
 
 uint32_t type_oid(Type type);
-int32_t type_modifier(Type type); // PostgreSQL's atttypmod.
+int32_t type_modifier(Type type);                     // PostgreSQL's atttypmod.
+Type type_with_modifier(Type type, int32_t modifier); // Unchanged by one that it cannot have.
+int32_t type_stored_size(Type type);                  // PostgreSQL's typlen.
 bool type_from_oid(uint32_t oid, Type *type);
 bool type_is_valid(Type type); // For types read from files.
 

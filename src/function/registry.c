@@ -3,7 +3,7 @@
 static const FunctionTable *const tables[] = {
     &arithmetic_functions, &numeric_functions,  &like_functions,     &datetime_operators,
     &sum_aggregates,       &extreme_aggregates, &weighted_functions, &window_functions,
-    &series_functions,     &general_functions,
+    &series_functions,     &general_functions,  &catalog_functions,
 };
 
 void registry_find(const char *name, Overloads *overloads) {

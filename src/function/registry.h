@@ -3,9 +3,9 @@
 
 #include "function/kernel.h"
 
-extern const FunctionTable arithmetic_functions, numeric_functions, like_functions,
-    datetime_operators, sum_aggregates, extreme_aggregates, weighted_functions, window_functions,
-    series_functions, general_functions;
+extern const FunctionTable catalog_functions, arithmetic_functions, numeric_functions,
+    like_functions, datetime_operators, sum_aggregates, extreme_aggregates, weighted_functions,
+    window_functions, series_functions, general_functions;
 
 enum { MAX_OVERLOADS = 40 };
 

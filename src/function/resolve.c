@@ -168,7 +168,8 @@ static Type argument_type(const Request *request, Declared declared, uint32_t po
     case ANY_SCALAR: return is_unknown(type) ? type_of(TYPE_TEXT) : type;
     case COMMON:
     case ELEMENT: return common;
-    case ARRAY: return type_array_of(common);
+    case ARRAY:
+        return type_is_vector(type) && common.kind == TYPE_SMALLINT ? type : type_array_of(common);
     default: return is_exactly(declared, type) ? type : declared_type(declared);
     }
 }

@@ -1,33 +1,59 @@
 // What functions such as nextval and current_setting ask of their connection.
 #include "api/session/block.h"
 #include "api/system/system.h"
-
-static Status read_setting(Arena *arena, const char *name, const char **value) {
-    FreshetConnection *connection = context_connection(arena->context);
-    const char *text = NULL;
-    if (name_equal(name, "backend_pid"))
-        return ALLOCATED(*value = arena_format(arena, "%u", connection->id));
-    if (name_equal(name, "current_schema")) {
-        text = connection_current_schema(connection);
-    } else if (name_equal(name, "database_name")) {
-        text = DATABASE_NAME;
-    } else {
-        // Workers may call this at once, and the connection's scratch memory is not theirs.
-        pthread_mutex_lock(&connection->database->lock);
-        Status status = connection_show(connection, name, &text);
-        *value = status == STATUS_OK ? arena_copy_text(arena, text, strlen(text)) : NULL;
-        pthread_mutex_unlock(&connection->database->lock);
-        return status == STATUS_OK ? ALLOCATED(*value) : STATUS_OK;
-    }
-    *value = text ? arena_copy_text(arena, text, strlen(text)) : NULL;
-    return text ? ALLOCATED(*value) : STATUS_OK;
-}
+#include "data/array.h"
+#include "data/text_form.h"
 
 // These run on one thread, but not always under the connection's own Context.
 static Status relay(Context *context, Status status) {
     const Error *error = &context_connection(context)->error;
     if (status != STATUS_OK && context->error != error) *context->error = *error;
     return status;
+}
+
+static Status add_schema(Arena *arena, ValueList *schemas, const char *name) {
+    return LIST_APPEND(arena, schemas, (Value){.string = string_of(name, strlen(name))});
+}
+
+// The schemas of the search path that exist, as an array's text.
+static Status list_schemas(Arena *arena, bool has_implicit, const char **value) {
+    FreshetConnection *connection = context_connection(arena->context);
+    const Catalog *catalog = catalog_current(connection->catalog);
+    ValueList schemas = {0};
+    if (has_implicit && catalog_has_schema(catalog, connection->temporary_schema))
+        TRY(add_schema(arena, &schemas, connection->temporary_schema));
+    if (has_implicit) TRY(add_schema(arena, &schemas, "pg_catalog"));
+    LIST_EACH (name, connection->settings.values[SETTING_SEARCH_PATH]->names) {
+        if (schema_oid(catalog, *name)) TRY(add_schema(arena, &schemas, *name));
+    }
+    String array, text;
+    TRY(array_make(arena, type_of(TYPE_TEXT), schemas, &array));
+    TRY(text_form_string(arena, type_array_of(type_of(TYPE_TEXT)), &array, &text));
+    return ALLOCATED(*value = arena_copy_text(arena, string_data(&text), text.size));
+}
+
+// Beside the settings, it knows the facts that current_schema() and its kin give.
+static Status read_setting(Arena *arena, const char *name, const char **value) {
+    FreshetConnection *connection = context_connection(arena->context);
+    if (name_equal(name, "current_schemas") || name_equal(name, "implicit_schemas"))
+        return list_schemas(arena, name[0] == 'i', value);
+    if (name_equal(name, "backend_pid"))
+        return ALLOCATED(*value = arena_format(arena, "%u", connection->id));
+    if (name_equal(name, "temporary_schema_oid"))
+        return ALLOCATED(*value =
+                             arena_format(arena, "%u",
+                                          (uint32_t)schema_oid(catalog_current(connection->catalog),
+                                                               connection->temporary_schema)));
+    const char *text = NULL;
+    if (name_equal(name, "current_schema"))
+        text = connection_current_schema(connection);
+    else if (name_equal(name, "database_name"))
+        text = DATABASE_NAME;
+    else if (connection_show(connection, name, &text) != STATUS_OK &&
+             !error_is(&connection->error, "42"))
+        return relay(arena->context, STATUS_FAILED);
+    *value = text ? arena_copy_text(arena, text, strlen(text)) : NULL;
+    return text ? ALLOCATED(*value) : STATUS_OK;
 }
 
 static Status write_setting(Context *context, const char *name, const char *value, bool is_local) {
@@ -41,8 +67,10 @@ static Status find_sequence(FreshetConnection *connection, int64_t oid, const Re
     *sequence = catalog_latest(connection->catalog, (RelationId)oid);
     if (*sequence && (*sequence)->kind == RELATION_SEQUENCE) return STATUS_OK;
     if (*sequence)
-        return error_set(&connection->error, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is not a sequence", (*sequence)->name);
-    return error_set(&connection->error, SQLSTATE_UNDEFINED_TABLE, "there is no sequence with OID %lld", (long long)oid);
+        return error_set(&connection->error, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is not a sequence",
+                         (*sequence)->name);
+    return error_set(&connection->error, SQLSTATE_UNDEFINED_TABLE,
+                     "there is no sequence with OID %lld", (long long)oid);
 }
 
 static Status find_to_change(FreshetConnection *connection, const char *function, int64_t oid,
@@ -87,4 +115,5 @@ const SessionCalls connection_calls = {
     .notify = notify,
     .find_object = system_find_object,
     .print_object = system_print_object,
+    .describe_object = system_describe_object,
 };

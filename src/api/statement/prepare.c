@@ -40,11 +40,6 @@ void freshet_finalize(FreshetStatement *statement) {
     memory_free(statement);
 }
 
-static int32_t type_size(Type type) {
-    if (type_alias(type)) return type_alias(type) == ALIAS_NAME ? 64 : type_is_string(type) ? 1 : 4;
-    return type_is_string(type) || type.kind == TYPE_NUMERIC ? -1 : (int32_t)type_width(type);
-}
-
 Status describe_column(Arena *arena, const char *name, Type type, FreshetColumn *column) {
     _Static_assert((int)FRESHET_ARRAY == (int)TYPE_ARRAY, "public types have the same numbers");
     if (type.kind == TYPE_UNKNOWN) type = type_of(TYPE_TEXT);
@@ -57,7 +52,7 @@ Status describe_column(Arena *arena, const char *name, Type type, FreshetColumn 
         .precision = type_alias(type) ? 0 : type.precision,
         .scale = type.scale,
         .type_oid = type_oid(type),
-        .type_size = type_size(type),
+        .type_size = type_stored_size(type),
         .type_modifier = type_modifier(type),
     };
     return ALLOCATED(column->type_name);

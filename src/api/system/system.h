@@ -12,6 +12,9 @@ static inline bool schema_is_system(const char *schema) {
 const TableFunction *system_find_table(void *host, const char *schema, const char *name);
 const char *system_find_view(void *host, const char *schema, const char *name);
 
+int64_t schema_oid(const Catalog *catalog, const char *name); // Zero if there is none.
+
 // For SessionCalls.
+void system_describe_object(Buffer *text, ObjectFact fact, int64_t oid, const Value *detail);
 Status system_find_object(Arena *arena, TypeAlias alias, const char *name, int64_t *oid);
 void system_print_object(Buffer *buffer, TypeAlias alias, int64_t oid);

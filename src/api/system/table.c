@@ -12,7 +12,8 @@ typedef LIST(SystemColumn) SystemColumnList;
 
 static Status read_column(Arena *arena, Text text, SystemColumn *column) {
     const char *end = text.data + text.size;
-    const char *space = memchr(text.data, ' ', text.size), *equals = memchr(text.data, '=', text.size);
+    const char *space = memchr(text.data, ' ', text.size),
+               *equals = memchr(text.data, '=', text.size);
     *column = (SystemColumn){arena_copy_text(arena, text.data, (size_t)(space - text.data))};
     TRY(ALLOCATED(column->name));
     if (equals) column->fixed = text_trim((Text){equals + 1, (size_t)(end - equals - 1)});
@@ -53,9 +54,11 @@ void listing_add(Listing *listing, const Cell *cells, size_t count) {
     assert(count == listing->given.count);
     for (size_t i = 0; i < count && !listing->has_failed; i++) {
         uint32_t column = listing->given.items[i];
-        listing_try(listing, read_cell(listing->task.arena, listing->rows.types.items[column], &cells[i], &listing->values[column]));
+        listing_try(listing, read_cell(listing->task.arena, listing->rows.types.items[column],
+                                       &cells[i], &listing->values[column]));
     }
-    if (!listing->has_failed) listing_try(listing, row_store_add_row(&listing->rows, listing->values));
+    if (!listing->has_failed)
+        listing_try(listing, row_store_add_row(&listing->rows, listing->values));
 }
 
 const char *listing_text(Listing *listing, Buffer *buffer) {
@@ -80,7 +83,8 @@ static Status set_fixed_values(Listing *listing, const SystemColumnList *columns
     return STATUS_OK;
 }
 
-Status system_table_open(Arena *arena, const TableSource *source, const TableRequest *request, void **reading, size_t *morsel_count) {
+Status system_table_open(Arena *arena, const TableSource *source, const TableRequest *request,
+                         void **reading, size_t *morsel_count) {
     const SystemTable *table = (const SystemTable *)source->function;
     Task task = {context_connection(arena->context), arena};
     Listing *listing;
@@ -92,7 +96,23 @@ Status system_table_open(Arena *arena, const TableSource *source, const TableReq
     return row_store_open(arena, &listing->rows, request, reading, morsel_count);
 }
 
-static const SystemTable *const table_lists[] = {activity_tables};
+static const SystemTable *const table_lists[] = {relation_tables, cluster_tables, activity_tables};
+
+bool system_relation_at(size_t position, SystemRelation *relation) {
+    uint32_t spare_oid = FIRST_UNLISTED_OID + (uint32_t)position;
+    for (size_t i = 0; i < COUNT_OF(table_lists); i++) {
+        for (const SystemTable *table = table_lists[i]; table->function.name; table++) {
+            if (position-- > 0) continue;
+            *relation = (SystemRelation){"pg_catalog", table->function.name,
+                                         table->oid ? table->oid : spare_oid, table};
+            return true;
+        }
+    }
+    const SystemView *view = system_views;
+    while (view->name && position-- > 0) view++;
+    *relation = (SystemRelation){view->schema, view->name, spare_oid};
+    return view->name != NULL;
+}
 
 const TableFunction *system_find_table(void *host, const char *schema, const char *name) {
     if (!name_equal(schema, "pg_catalog")) return NULL;
@@ -104,4 +124,9 @@ const TableFunction *system_find_table(void *host, const char *schema, const cha
     return NULL;
 }
 
-const char *system_find_view(void *host, const char *schema, const char *name) { return NULL; }
+const char *system_find_view(void *host, const char *schema, const char *name) {
+    for (const SystemView *view = system_views; view->name; view++) {
+        if (name_equal(view->schema, schema) && name_equal(view->name, name)) return view->sql;
+    }
+    return NULL;
+}
