@@ -170,7 +170,14 @@ uint64_t expression_hash(const Expression *expression) {
 Volatility expression_node_volatility(const Expression *expression) {
     if (expression->kind == EXPRESSION_CAST)
         return cast_volatility(expression->children.items[0]->type, expression->type);
-    return has_function(expression) ? expression->function->volatility : VOLATILITY_IMMUTABLE;
+    if (!has_function(expression)) return VOLATILITY_IMMUTABLE;
+    for (uint32_t i = 0; expression->function->prints_arguments && i < expression->children.count;
+         i++) {
+        if (cast_volatility(expression->children.items[i]->type, type_of(TYPE_TEXT)) !=
+            VOLATILITY_IMMUTABLE)
+            return VOLATILITY_STABLE;
+    }
+    return expression->function->volatility;
 }
 
 static WalkStep raise_volatility(const Expression *expression, void *state) {

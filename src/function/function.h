@@ -96,6 +96,7 @@ typedef struct Function {
     bool is_infallible;    // No argument makes it raise an error.
     bool needs_one_thread; // It calls up into the connection.
     bool reads_session;    // It depends on more than its arguments and the time zone.
+    bool prints_arguments; // So it is only stable if one of them is a timestamptz.
     uint8_t prepared_mask; // A bit for each argument that `prepare` reads.
     WindowKind window;
     // Settles what the declared types leave open, such as a numeric's scale.

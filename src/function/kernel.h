@@ -25,7 +25,9 @@ typedef enum {
     BYTEA = TYPE_BYTEA,
     JSON = TYPE_JSON,
     JSONB = TYPE_JSONB,
-    TEXT_ARRAY = TYPE_KIND_COUNT,
+    REGCLASS = TYPE_KIND_COUNT,
+    TEXT_ARRAY,
+    INTEGER_ARRAY,
     DOUBLE_ARRAY,
     INTERVAL_ARRAY,
     ANY,        // Keeps its type.
@@ -106,6 +108,11 @@ static inline Type call_type(const Call *call, uint32_t argument) {
 #define call_fail(call, ...) error_set(call_error(call), __VA_ARGS__)
 
 static inline Text value_text(const Value *value) { return string_text(&value->string); }
+
+static inline Status value_terminate(const Call *call, const Value *value, const char **text) {
+    return ALLOCATED(
+        *text = arena_copy_text(call->scratch, string_data(&value->string), value->string.size));
+}
 
 // An argument of any integer or numeric type.
 static inline Int128 call_integer(const Call *call, const Value *arguments, uint32_t argument) {

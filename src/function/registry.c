@@ -1,10 +1,6 @@
 #include "function/registry.h"
 
-static const FunctionTable *const tables[] = {
-    &arithmetic_functions, &numeric_functions,  &like_functions,     &datetime_operators,
-    &sum_aggregates,       &extreme_aggregates, &weighted_functions, &window_functions,
-    &series_functions,     &general_functions,  &catalog_functions,
-};
+static const FunctionTable *const tables[] = {&collecting_aggregates, &exact_sum_functions, &extreme_aggregates, &statistical_aggregates, &sum_aggregates, &weighted_functions, &json_building_functions, &json_changing_functions, &json_reading_functions, &arithmetic_functions, &array_functions, &catalog_functions, &concatenation_functions, &datetime_functions, &datetime_field_functions, &datetime_format_functions, &datetime_operators, &digest_functions, &encoding_functions, &general_functions, &like_functions, &mathematical_functions, &number_format_functions, &numeric_functions, &regex_functions, &session_functions, &text_functions, &series_functions, &window_functions, };
 
 void registry_find(const char *name, Overloads *overloads) {
     overloads->count = 0;
@@ -47,7 +43,9 @@ bool function_kind_of(const char *name, FunctionKind *kind) {
 Type declared_type(Declared declared) {
     switch (declared) {
     case NUMERIC: return type_bare_numeric();
+    case REGCLASS: return type_of_alias(ALIAS_REGCLASS);
     case TEXT_ARRAY: return type_array_of(type_of(TYPE_TEXT));
+    case INTEGER_ARRAY: return type_array_of(type_of(TYPE_INTEGER));
     case DOUBLE_ARRAY: return type_array_of(type_of(TYPE_DOUBLE));
     case INTERVAL_ARRAY: return type_array_of(type_of(TYPE_INTERVAL));
     default: return type_of((TypeKind)declared);

@@ -1,5 +1,6 @@
 #include "function/set/set.h"
 
+#include "data/array.h"
 #include "function/registry.h"
 
 // The output starts small and grows, so that a call with few rows touches little memory.
@@ -68,4 +69,15 @@ Status set_run(const SetSource *source, const Call *given, SetCursor *cursor, Ba
     buffer_release(&buffer);
     *source_rows = output.source_rows;
     return status;
+}
+
+Status set_collect(SetStep *step, const Call *call, const Value *arguments, Value *array) {
+    SetCursor cursor = {0};
+    ValueList items = {0};
+    for (bool is_done = false; !is_done;) {
+        Value item = {.int128 = 0};
+        TRY(step(call, arguments, &cursor, &item, &is_done));
+        if (!is_done) TRY(LIST_APPEND(call->scratch, &items, item));
+    }
+    return array_make(call->scratch, type_element(call->result_type), items, &array->string);
 }
