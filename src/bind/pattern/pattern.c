@@ -2,19 +2,16 @@
 
 #include "bind/pattern/scope.h"
 #include "bind/query/from.h"
+#include "bind/query/guard.h"
 #include "bind/query/site.h"
 #include "bind/value/row.h"
 #include "bind/value/subquery.h"
 #include "bind/value/value.h"
 
-static WalkStep stop_at_match_value(const Expression *value, void *state) {
-    return value->kind >= EXPRESSION_AGGREGATE ? WALK_STOP : WALK_CONTINUE;
-}
-
 // A subquery is computed for each row of the input, before there is any match.
 static WalkStep stop_at_late_subquery(const Expression *value, void *binder) {
     if (!subquery_of(binder, value)) return WALK_CONTINUE;
-    return expression_walk(value, stop_at_match_value, NULL) ? WALK_STOP : WALK_SKIP_CHILDREN;
+    return reads_match(value) ? WALK_STOP : WALK_SKIP_CHILDREN;
 }
 
 static Status check_subqueries(Binder *binder, const Expression *value, Position position) {

@@ -1,5 +1,6 @@
 #include "bind/query/site.h"
 
+#include "bind/query/guard.h"
 #include "bind/value/row.h"
 #include "bind/value/subquery.h"
 #include "bind/value/value.h"
@@ -84,6 +85,13 @@ static Status join_subquery(Site *site, Subquery *subquery, PlacedSubquery *plac
         .kind = subquery->kind == SUBQUERY_VALUE ? JOIN_LEFT : JOIN_MARK,
         .is_lateral = reads_any(captured_values(placed->stand_in), site->plan->columns),
     };
+    if (placed->guard) {
+        const Expression *guard = placed->guard;
+        TRY(site_compute(site, &guard, "is_reached"));
+        TRY(site_flush(site));
+        TRY(guard_plan(arena, guard, &right));
+        join.is_lateral = true;
+    }
     if (join.kind == JOIN_MARK) {
         join.mark = query_new_column(binder->query, type_of(TYPE_BOOLEAN), "mark");
         TRY(ALLOCATED(placed->result = expression_column(arena, join.mark)));
@@ -98,9 +106,10 @@ static Status join_subquery(Site *site, Subquery *subquery, PlacedSubquery *plac
 
 // The several readings of one row share its join.
 static const PlacedSubquery *find_placed(const Site *site, const Subquery *subquery,
-                                         const Expression *stand_in) {
+                                         const Expression *stand_in, const Expression *guard) {
     LIST_EACH (placed, site->subqueries) {
         if (subquery_of(site->binder, placed->stand_in) != subquery) continue;
+        if (placed->guard && !(guard && expression_equal(placed->guard, guard))) continue;
         if (subquery->kind == SUBQUERY_VALUE
                 ? lists_are_equal(captured_values(placed->stand_in), captured_values(stand_in))
                 : expression_equal(placed->stand_in, stand_in))
@@ -115,8 +124,12 @@ static Status place_subquery(Site *site, Subquery *subquery, const Expression **
         return bind_error(site->binder, 0, SQLSTATE_STATEMENT_TOO_COMPLEX,
                           "a clause can have at most %d subqueries", MAX_CLAUSE_SUBQUERIES);
     }
-    const PlacedSubquery *earlier = find_placed(site, subquery, *value);
-    PlacedSubquery placed = earlier ? *earlier : (PlacedSubquery){*value};
+    PlacedSubquery placed = {*value};
+    bool has_hazard = false;
+    if (site->branch && subquery->plan) TRY(plan_has_hazard(arena, subquery->plan, &has_hazard));
+    if (has_hazard) TRY(guard_for_branch(arena, site->branch, &placed.guard));
+    const PlacedSubquery *earlier = find_placed(site, subquery, *value, placed.guard);
+    if (earlier) placed = *earlier;
     const Expression *reading = (*value)->children.items[STAND_IN_READING];
     if (!earlier) {
         if (subquery->kind == SUBQUERY_ONCE) {
@@ -132,8 +145,26 @@ static Status place_subquery(Site *site, Subquery *subquery, const Expression **
     return placed.result ? STATUS_OK : expression_substitute(arena, value, placed.columns);
 }
 
-static Status replace_stand_in(Arena *arena, const Expression **value, void *state) {
+static Status replace_stand_ins(Arena *arena, const Expression **value, void *state);
+
+static Status replace_in_branches(Arena *arena, const Expression **value, Site *site) {
+    TRY(context_check_stack(arena->context));
+    Expression parent = **value;
+    Branch branch = {site->branch, &parent};
+    TRY(LIST_UNSHARE(arena, &parent.children));
+    site->branch = &branch;
+    Status status = STATUS_OK;
+    for (; status == STATUS_OK && branch.position < parent.children.count; branch.position++)
+        status = replace_stand_ins(arena, &parent.children.items[branch.position], site);
+    site->branch = branch.outer;
+    TRY(status);
+    return ALLOCATED(*value = expression_new(arena, parent));
+}
+
+static Status replace_stand_ins(Arena *arena, const Expression **value, void *state) {
     Site *site = state;
+    if (is_conditional(*value)) return replace_in_branches(arena, value, site);
+    TRY(expression_rewrite_children(arena, value, replace_stand_ins, site));
     Subquery *subquery = subquery_of(site->binder, *value);
     return subquery ? place_subquery(site, subquery, value) : STATUS_OK;
 }
@@ -141,7 +172,7 @@ static Status replace_stand_in(Arena *arena, const Expression **value, void *sta
 Status site_resolve(Arena *arena, const Expression **value, void *site) {
     TRY(ALLOCATED(*value));
     if (!contains_subquery(((Site *)site)->binder, *value)) return STATUS_OK;
-    return expression_rewrite(arena, value, replace_stand_in, site);
+    return replace_stand_ins(arena, value, site);
 }
 
 Status define_set_columns(Binder *binder, const Expression *call, ColumnList *columns) {

@@ -7,6 +7,7 @@
 
 typedef struct {
     const Expression *stand_in;
+    const Expression *guard; // If set, it was computed only for the rows where this is true.
     AssignmentList columns; // From the subquery's own columns to those of the copy that was joined.
     const Expression *result; // Of a stand-in that has only one.
 } PlacedSubquery;
@@ -17,6 +18,7 @@ typedef struct {
     AssignmentList pending; // Columns that the plan does not compute yet.
     LIST(PlacedSubquery) subqueries;
     LIST(SetCall) set_calls;
+    const struct Branch *branch; // Around the part of a value that is being resolved.
 } Site;
 
 typedef LIST(const Expression **) ValueSlots;

@@ -1,5 +1,6 @@
 #include "bind/value/subquery.h"
 
+#include "bind/query/guard.h"
 #include "bind/query/query.h"
 #include "bind/scope.h"
 #include "bind/value/row.h"
@@ -156,9 +157,10 @@ static Status reduce_to_one_row(Binder *binder, Subquery *subquery, bool is_defe
 // The join computes a subquery's rows for every outer row, or for none in particular. An output
 // that can fail is left to the reader instead, so that it raises only the errors that SQL asks for.
 static bool should_defer_output(const Rows *rows) {
+    enum { MAX_DEFERRED_NODES = 100 }; // Deferring enlarges it again at each level of nesting.
     if (rows->outputs.count != 1) return false;
     const Expression *value = rows->outputs.items[0].value;
-    return !is_row_value(value) && expression_can_fail(value) &&
+    return !is_row_value(value) && !has_more_nodes(value, MAX_DEFERRED_NODES) && is_hazard(value) &&
            expression_volatility(value) != VOLATILITY_VOLATILE;
 }
 

@@ -25,13 +25,16 @@ const Expression *integer_constant(Arena *arena, int32_t number) {
     return expression_constant(arena, type, value_from_integer(type, number));
 }
 
-static WalkStep count_node(const Expression *value, void *count) {
-    return ++*(uint32_t *)count > MAX_REPEATED_NODES ? WALK_STOP : WALK_CONTINUE;
+static WalkStep count_down(const Expression *value, void *allowance) {
+    return (*(uint32_t *)allowance)-- == 0 ? WALK_STOP : WALK_CONTINUE;
+}
+
+bool has_more_nodes(const Expression *value, uint32_t count) {
+    return expression_walk(value, count_down, &count);
 }
 
 const Expression *check_repeatable(Binder *binder, const Expression *value) {
-    uint32_t count = 0;
-    if (!value || !expression_walk(value, count_node, &count)) return value;
+    if (!value || !has_more_nodes(value, MAX_REPEATED_NODES)) return value;
     return bind_refuse(binder, 0, SQLSTATE_STATEMENT_TOO_COMPLEX,
                        "expression is too complex: an operand that is evaluated several times has "
                        "more than %d parts",

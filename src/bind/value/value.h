@@ -82,6 +82,7 @@ Status add_key_values(Binder *binder, const Expression *value, ExpressionList *k
 // Fails if values of the type cannot be told equal, or ordered.
 Status check_comparable(Binder *binder, Type type);
 
+bool has_more_nodes(const Expression *value, uint32_t count);
 // For a value that its construct writes out several times. Nesting such constructs doubles the size
 // at each level, so this fails with 54001 past MAX_REPEATED_NODES.
 const Expression *check_repeatable(Binder *binder, const Expression *value);
