@@ -65,6 +65,22 @@ static Status add_candidate(Memo *memo, Group *group, const ReducerGraph *graph,
     return memo_add_candidate(memo, group, &candidate);
 }
 
+// Whether some two members can each meet many rows of the other.
+static Status can_multiply_rows(Arena *arena, const ReducerGraph *graph, bool *can_multiply) {
+    *can_multiply = false;
+    LIST_EACH (member, graph->members) {
+        for (const Member *other = graph->members.items; other < member && !*can_multiply;
+             other++) {
+            Bits shared = member->classes & other->classes;
+            bool is_unique = !shared;
+            if (!is_unique) TRY(member_is_unique_on(arena, member, shared, &is_unique));
+            if (!is_unique) TRY(member_is_unique_on(arena, other, shared, &is_unique));
+            *can_multiply = !is_unique;
+        }
+    }
+    return STATUS_OK;
+}
+
 static bool is_reduced(const Plan *plan, void *state) { return plan->kind == PLAN_REDUCED; }
 
 // Its parts share memory, so it cannot span segments. Plans for a view's changes probe indexes.
@@ -83,6 +99,11 @@ Status implement_reducer(Memo *memo, Group *group, bool *suffices) {
     if (allows_reducer(memo, group->logical))
         TRY(reducer_graph_of(memo->optimizer, group->logical, &graph));
     if (!graph) return STATUS_OK;
+    // Along foreign keys, hash joins thin out their scans as well as a reducer would, and hold
+    // less.
+    bool is_worthwhile = !graph->core || memo->optimizer->settings->cost_seed;
+    if (!is_worthwhile) TRY(can_multiply_rows(memo->arena, graph, &is_worthwhile));
+    if (!is_worthwhile) return STATUS_OK;
     double unavoidable = 0;
     Schedule *schedule;
     LIST_EACH (member, graph->members) TRY(plan_member(memo, member, &unavoidable));
