@@ -194,7 +194,11 @@ static Status trace(Optimizer *optimizer, const Plan *plan, ColumnId id, double 
         return input ? STATUS_OK : trace_assigned(optimizer, plan, plan->assignments, id, result);
     case PLAN_AGGREGATE:
         return trace_assigned(optimizer, plan, plan->aggregate.aggregates, id, result);
-    case PLAN_REDUCED: return estimate_column(optimizer, plan->reduced.origin, id, result);
+    case PLAN_REDUCED:
+        // The leaves have thinned each other, so they draw from the same few values.
+        TRY(estimate_column(optimizer, plan->reduced.origin, id, result));
+        result->domain = MIN(result->domain, rows);
+        return STATUS_OK;
     case PLAN_UNION: return trace_union(optimizer, plan, id, result);
     case PLAN_CONSUMER: {
         const Plan *with = optimizer_producer(optimizer, plan->consumer.cte);

@@ -37,9 +37,94 @@ static TARGET_AVX2 void unpack(Codes codes, uint32_t count, uint32_t *unpacked) 
         _mm256_storeu_si256((__m256i *)(unpacked + i), unpack_eight(&unpacker, codes.bits));
 }
 
+INLINE_AVX2 __m256i load_word(const void *base, uint32_t index, size_t scale) {
+    int word;
+    memcpy(&word, (const char *)base + index * scale, sizeof word);
+    return _mm256_set1_epi32(word);
+}
+
+// Eight loads beat the gather instruction on most processors that lack AVX-512.
+INLINE_AVX2 __m256i gather_words(const void *base, const uint32_t *indexes, size_t scale) {
+    __m256i words[8];
+#pragma GCC unroll 8
+    for (size_t i = 0; i < 8; i++) words[i] = load_word(base, indexes[i], scale);
+    __m256i lower = _mm256_blend_epi32(_mm256_blend_epi32(words[0], words[1], 0x02),
+                                       _mm256_blend_epi32(words[2], words[3], 0x08), 0x0C);
+    __m256i upper = _mm256_blend_epi32(_mm256_blend_epi32(words[4], words[5], 0x20),
+                                       _mm256_blend_epi32(words[6], words[7], 0x80), 0xC0);
+    return _mm256_blend_epi32(lower, upper, 0xF0);
+}
+
+INLINE_AVX2 __m256i first_bits(const Row *rows, Row row_mask, uint32_t width) {
+    __m256i places = _mm256_loadu_si256((const __m256i *)rows);
+    return _mm256_mullo_epi32(_mm256_and_si256(places, _mm256_set1_epi32((int)row_mask)),
+                              _mm256_set1_epi32((int)width));
+}
+
+// Shuffles eight codes at a time out of 16 bytes, and stops at the first eight that are not so
+// close.
+INLINE_AVX2 size_t pick_close(Codes codes, const Row *rows, Row row_mask, size_t count,
+                              uint32_t *picked) {
+    const __m256i spread = _mm256_setr_epi32(0, 0x04040404, 0x08080808, 0x0C0C0C0C, 0, 0x04040404,
+                                             0x08080808, 0x0C0C0C0C);
+    __m256i mask = _mm256_set1_epi32((int)code_mask(codes.width));
+    size_t done = 0;
+    for (; done + 8 <= count; done += 8) {
+        int lower = (int)((rows[done] & row_mask) * codes.width / 8);
+        int upper = (int)((rows[done + 4] & row_mask) * codes.width / 8);
+        __m256i bits = first_bits(rows + done, row_mask, codes.width);
+        __m256i bytes = _mm256_srli_epi32(bits, 3);
+        bytes = _mm256_sub_epi32(bytes, _mm256_shuffle_epi32(bytes, 0));
+        __m256i is_close =
+            _mm256_cmpeq_epi32(_mm256_min_epu32(bytes, _mm256_set1_epi32(12)), bytes);
+        if (_mm256_movemask_epi8(is_close) != -1) break;
+        __builtin_prefetch(codes.bits + lower + PREFETCH_BYTES);
+        __m256i loaded = _mm256_loadu2_m128i((const __m128i *)(codes.bits + upper),
+                                             (const __m128i *)(codes.bits + lower));
+        bytes = _mm256_add_epi32(_mm256_shuffle_epi8(bytes, spread), _mm256_set1_epi32(0x03020100));
+        __m256i words = _mm256_srlv_epi32(_mm256_shuffle_epi8(loaded, bytes),
+                                          _mm256_and_si256(bits, _mm256_set1_epi32(7)));
+        _mm256_storeu_si256((__m256i *)(picked + done), _mm256_and_si256(words, mask));
+    }
+    return done;
+}
+
+// The codes' places pass through `picked`, where the second loop can also see those to come.
+INLINE_AVX2 void pick_apart(Codes codes, const Row *rows, Row row_mask, uint32_t count,
+                            uint32_t *picked) {
+    enum { AHEAD = 64 };
+    size_t whole = count & ~7U;
+    __m256i mask = _mm256_set1_epi32((int)code_mask(codes.width));
+    for (size_t i = 0; i < whole; i += 8) {
+        _mm256_storeu_si256((__m256i *)(picked + i),
+                            _mm256_srli_epi32(first_bits(rows + i, row_mask, codes.width), 3));
+    }
+    bool is_sparse = whole > 0 && picked[whole - 1] - picked[0] > 16 * whole;
+    for (size_t i = 0; i < whole; i += 8) {
+        if (i + AHEAD < whole) {
+            for (size_t next = 0; next < (is_sparse ? 8 : 1); next++)
+                __builtin_prefetch(codes.bits + picked[i + AHEAD + next] + (is_sparse ? 0 : 512));
+        }
+        __m256i shifts =
+            _mm256_and_si256(first_bits(rows + i, row_mask, codes.width), _mm256_set1_epi32(7));
+        __m256i words = _mm256_srlv_epi32(gather_words(codes.bits, picked + i, 1), shifts);
+        _mm256_storeu_si256((__m256i *)(picked + i), _mm256_and_si256(words, mask));
+    }
+    loop_pick(codes, rows + whole, row_mask, count % 8, picked + whole);
+}
+
 static TARGET_AVX2 void pick(Codes codes, const Row *rows, Row row_mask, uint32_t count,
                              uint32_t *picked) {
-    loop_pick(codes, rows, row_mask, count, picked);
+    size_t done = 0;
+    bool is_dense = count > 0 && (uint64_t)(rows[count - 1] - rows[0]) * MIN(codes.width, 16) <
+                                     (uint64_t)count * 18;
+    while (is_dense && done + 8 <= count) {
+        done += pick_close(codes, rows + done, row_mask, count - done, picked + done);
+        if (done + 8 > count) break;
+        loop_pick(codes, rows + done, row_mask, 8, picked + done);
+        done += 8;
+    }
+    pick_apart(codes, rows + done, row_mask, count - (uint32_t)done, picked + done);
 }
 
 static TARGET_AVX2 void widen(const uint32_t *codes, uint32_t count, int64_t base, int64_t factor,
@@ -48,22 +133,6 @@ static TARGET_AVX2 void widen(const uint32_t *codes, uint32_t count, int64_t bas
 }
 
 typedef enum { MEMBERS_NONE, MEMBERS_IN_REGISTER, MEMBERS_IN_MEMORY } Members;
-
-INLINE_AVX2 __m256i load_word(const uint32_t *words, uint32_t index) {
-    return _mm256_castps_si256(_mm256_broadcast_ss((const float *)words + index));
-}
-
-// Eight loads beat the gather instruction on most processors that lack AVX-512.
-INLINE_AVX2 __m256i gather_words(const uint32_t *words, const uint32_t *indexes) {
-    __m256i pairs[4] = {
-        _mm256_blend_epi32(load_word(words, indexes[0]), load_word(words, indexes[1]), 0x02),
-        _mm256_blend_epi32(load_word(words, indexes[2]), load_word(words, indexes[3]), 0x08),
-        _mm256_blend_epi32(load_word(words, indexes[4]), load_word(words, indexes[5]), 0x20),
-        _mm256_blend_epi32(load_word(words, indexes[6]), load_word(words, indexes[7]), 0x80),
-    };
-    return _mm256_blend_epi32(_mm256_blend_epi32(pairs[0], pairs[1], 0x0C),
-                              _mm256_blend_epi32(pairs[2], pairs[3], 0xC0), 0xF0);
-}
 
 INLINE_AVX2 uint64_t sign_bits(__m256i lanes) {
     return (uint64_t)_mm256_movemask_ps(_mm256_castsi256_ps(lanes));
@@ -100,7 +169,7 @@ INLINE_AVX2 uint64_t test_word(const Unpacker *unpacker, Codes codes, const Code
     __asm__("" : "+m"(indexes));
 #pragma GCC unroll 8
     for (int part = 0; part < 64; part += 8) {
-        __m256i words = gather_words(test->members, indexes + part);
+        __m256i words = gather_words(test->members, indexes + part, sizeof(uint32_t));
         passed |= sign_bits(_mm256_sllv_epi32(words, shifts[part / 8])) << part;
     }
     return passed;
@@ -114,6 +183,8 @@ INLINE_AVX2 void test_words(Codes codes, CodeTest test, Members members, uint32_
                               : _mm256_setzero_si256();
     for (size_t word = 0; word < word_count; word++, codes.bits += (size_t)8 * codes.width) {
         if (!mask[word]) continue;
+        for (size_t line = 0; line < 3; line++)
+            __builtin_prefetch(codes.bits + PREFETCH_BYTES + line * 64);
         uint64_t passed = test_word(&unpacker, codes, &test, members, in_register);
         mask[word] &= test.is_negated ? ~passed : passed;
     }

@@ -6,9 +6,6 @@
 
 #define INLINE_AVX512 static ALWAYS_INLINE TARGET_AVX512
 
-// How far ahead of a run of codes to ask for memory. The hardware stops at each page's end.
-enum { PREFETCH_BYTES = 2048 };
-
 typedef struct {
     __m512i bytes, shifts, mask;
 } Unpacker;

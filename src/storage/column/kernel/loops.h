@@ -4,6 +4,9 @@
 
 #include "storage/column/kernel/kernels.h"
 
+// How far ahead of a run of codes to ask for memory. The hardware stops at each page's end.
+enum { PREFETCH_BYTES = 2048 };
+
 static ALWAYS_INLINE uint32_t code_mask(uint32_t width) {
     return (uint32_t)((UINT64_C(1) << width) - 1);
 }
