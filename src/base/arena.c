@@ -5,6 +5,8 @@
 enum {
     FIRST_BLOCK_SIZE = 2 * 1024,
     LARGEST_BLOCK_SIZE = 256 * 1024 - 256, // Leaves the heap room for its header.
+    // A large arena takes whole huge pages, because random access to it is bound by the TLB.
+    HUGE_BLOCK_SIZE = 2 * 1024 * 1024 - 256,
     KEPT_SIZE = 64 * 1024,
 };
 
@@ -33,6 +35,7 @@ static ArenaBlock *take_spare(Arena *arena, size_t size) {
 
 static ArenaBlock *create_block(Arena *arena, size_t size) {
     size_t usual = MIN(MAX(arena->size * 2, (size_t)FIRST_BLOCK_SIZE), (size_t)LARGEST_BLOCK_SIZE);
+    if (arena->size >= HUGE_BLOCK_SIZE) usual = HUGE_BLOCK_SIZE;
     size = MAX(size, usual);
     ArenaBlock *block =
         memory_allocate(arena->context->memory, sizeof *block + size, arena_error(arena));

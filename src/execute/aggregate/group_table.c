@@ -140,8 +140,9 @@ static ALWAYS_INLINE uint64_t *find_entry(const GroupLayout *layout, uint64_t *i
     }
 }
 
-static inline void prefetch_ahead(const uint64_t *index, size_t mask, const char *candidate,
-                                  size_t stride) {
+// GCC drops a call to a function that only prefetches, unless it is inlined first.
+static ALWAYS_INLINE void prefetch_ahead(const uint64_t *index, size_t mask, const char *candidate,
+                                         size_t stride) {
     __builtin_prefetch(&index[group_hash(candidate + stride * 2 * PREFETCH_DISTANCE) & mask]);
     uint64_t entry = index[group_hash(candidate + stride * PREFETCH_DISTANCE) & mask];
     __builtin_prefetch(entry ? entry_group(entry) : candidate);

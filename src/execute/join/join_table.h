@@ -32,6 +32,10 @@ typedef struct {
 Status join_table_build(Operator *owner, Arena *arena, const Rows *rows, KeyPairList keys,
                         const uint8_t *is_included, JoinTable *table);
 
+// Moves the rows of each chain together, if they are many and scattered, so that walking a chain
+// reads memory in order. The table and `*rows` change together.
+Status join_table_cluster(Operator *owner, Arena *arena, JoinTable *table, Rows *rows);
+
 // The first row of each streamed row's chain, or NO_ROW.
 Status join_table_find(const JoinTable *table, Arena *arena, const Batch *streamed, Row **heads);
 

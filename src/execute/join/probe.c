@@ -40,6 +40,9 @@ Status held_rows_index(const Matcher *matcher, Operator *owner, Arena *arena, He
     held->dictionary_id =
         is_dictionary ? operator_new_dictionary_ids(owner, rows->column_count) : 0;
     TRY(join_table_build(owner, arena, rows, matcher->keys, NULL, &held->table));
+    const JoinLogic *logic = &matcher->logic;
+    if (join_emits_pairs(logic->kind) || (matcher->judges_held && logic->conditions))
+        TRY(join_table_cluster(owner, arena, &held->table, &held->rows));
     if (matcher->tested_key_count == 0) return STATUS_OK;
     KeyPairList keys = matcher->keys;
     keys.count -= matcher->tested_key_count;

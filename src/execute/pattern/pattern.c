@@ -51,7 +51,6 @@ static Status evaluate_offsets(Operator *self, const FormulaParts *parts, int64_
 static Status advance(Operator *self, Phase *phase) {
     const PatternOperator *pattern = (PatternOperator *)self;
     PatternState *state = self->state;
-    if (self->stage++ > 0) return STATUS_OK;
     TRY(operator_arena(self, self->run->context, &state->arena));
     TRY(evaluate_offsets(self, &pattern->conditions.parts, &state->condition_offsets));
     TRY(evaluate_offsets(self, &pattern->outputs.parts, &state->output_offsets));
@@ -62,7 +61,8 @@ static Status advance(Operator *self, Phase *phase) {
                             &following));
     state->frame_size = (uint32_t)MIN(following, (int64_t)UINT32_MAX - 1) + 1;
     TRY(partitions_collect(self->inputs.items[0], &state->partitions));
-    return operator_phase(self, state->partitions->morsel_count, phase);
+    size_t morsel_count = state->partitions->morsel_count;
+    return morsel_count > 0 ? operator_phase(self, morsel_count, phase) : STATUS_OK;
 }
 
 static Status prepare_arenas(Operator *self, Lane *lane, PatternLocal *local) {

@@ -14,6 +14,9 @@ typedef struct {
     HoldingState holding;
     Arena *arena;
     Partitions partitions;
+    // Where the next partition begins, among the store's chunks.
+    size_t next_chunk;
+    Row next_row;
 } PartitionState;
 
 static Status find_partitions(Arena *arena, NumberList keys, Partitions *partitions) {
@@ -46,14 +49,50 @@ static Status find_morsels(Arena *arena, Partitions *partitions) {
     return STATUS_OK;
 }
 
+// Reads about `size` bytes of spilled rows, and keeps the partitions that end among them.
+static Status load_partitions(Operator *holder, size_t size) {
+    PartitionState *state = holder->state;
+    Partitions *partitions = &state->partitions;
+    const Store *store = &state->holding.store;
+    StorePart part = {.chunks = store->parts->chunks + state->next_chunk};
+    size_t left_count = store->parts->chunk_count - state->next_chunk;
+    while (part.chunk_count < left_count && part.spilled_size < size) {
+        part.spilled_size += part.chunks[part.chunk_count]->size;
+        part.row_count += part.chunks[part.chunk_count++]->row_count;
+    }
+    Rows *rows = &partitions->rows;
+    arena_reset(state->arena);
+    TRY(store_flatten(store, &part, state->arena, rows));
+    TRY(rows_slice(state->arena, rows, state->next_row, rows->row_count - state->next_row, rows));
+    TRY(find_partitions(state->arena, ((const PartitionHolder *)holder)->key_positions,
+                        partitions));
+    if (part.chunk_count < left_count) rows->row_count = partitions->starts[--partitions->count];
+    state->next_row += rows->row_count;
+    for (size_t i = 0; i < part.chunk_count && state->next_row >= part.chunks[i]->row_count; i++) {
+        state->next_row -= part.chunks[i]->row_count;
+        state->next_chunk++;
+    }
+    return STATUS_OK;
+}
+
 Status partitions_collect(Operator *holder, const Partitions **partitions) {
     PartitionState *state = holder->state;
+    Store *store = &state->holding.store;
     *partitions = &state->partitions;
-    TRY(holding_fill(holder));
+    state->partitions = (Partitions){0};
+    if (!store->parts) TRY(holding_fill(holder));
+    if (state->next_chunk >= store->parts->chunk_count) return STATUS_OK;
     TRY(operator_arena(holder, holder->run->context, &state->arena));
-    TRY(store_take_rows(&state->holding.store, state->arena, &state->partitions.rows));
-    TRY(find_partitions(state->arena, ((const PartitionHolder *)holder)->key_positions,
-                        &state->partitions));
+    if (store->has_spilled) {
+        for (size_t size = operator_memory_budget(holder) / 2 + 1; state->partitions.count == 0;
+             size *= 2)
+            TRY(load_partitions(holder, size));
+    } else {
+        state->next_chunk = store->parts->chunk_count;
+        TRY(store_take_rows(store, state->arena, &state->partitions.rows));
+        TRY(find_partitions(state->arena, ((const PartitionHolder *)holder)->key_positions,
+                            &state->partitions));
+    }
     return find_morsels(state->arena, &state->partitions);
 }
 
@@ -71,8 +110,13 @@ static const OperatorClass partition_holder_class = {
 };
 
 Status compile_partitions(Compiler *compiler, const Plan *plan, Operator **result) {
+    return compile_partitions_of(compiler, plan, plan->inputs.items[0]->columns, result);
+}
+
+Status compile_partitions_of(Compiler *compiler, const Plan *plan, ColumnList columns,
+                             Operator **result) {
     Operator *input;
-    TRY(compile_plan(compiler, plan->inputs.items[0], &input));
+    TRY(compile_arranged(compiler, plan->inputs.items[0], columns, &input));
     PartitionHolder *holder = operator_new(compiler, &partition_holder_class);
     TRY(ALLOCATED(holder));
     *result = &holder->base;

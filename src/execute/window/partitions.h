@@ -1,5 +1,5 @@
 // execute/window/partitions.h: sorted input, held in memory and cut into partitions.
-// Window and pattern operators collect it in `advance`, then make a phase of its morsels. A morsel
+// Window and pattern operators collect it in `advance`, then make phases of its morsels. A morsel
 // is a run of whole partitions, so lanes share nothing and the rows keep their order.
 #pragma once
 
@@ -17,6 +17,10 @@ typedef struct {
 // Compiles the input of a window or pattern node. The result is an input to add, and has the
 // columns that `Partitions.rows` will have.
 Status compile_partitions(Compiler *compiler, const Plan *plan, Operator **holder);
+// The same, with only the given columns.
+Status compile_partitions_of(Compiler *compiler, const Plan *plan, ColumnList columns,
+                             Operator **holder);
 
-// Runs the input. The result lasts until the holder closes.
+// Gives the next partitions, which last until the next call: all of them, unless they do not fit in
+// memory. No morsels is the end.
 Status partitions_collect(Operator *holder, const Partitions **partitions);

@@ -1,5 +1,6 @@
 // The window operator. Beginning a morsel computes all its calls, and reading hands out slices.
 #include "execute/window/functions.h"
+#include "plan/walk.h"
 
 typedef struct {
     Operator base;
@@ -17,10 +18,10 @@ typedef struct {
 } WindowLocal;
 
 static Status advance_window(Operator *self, Phase *phase) {
-    if (self->stage++ > 0) return STATUS_OK;
     WindowState *state = self->state;
     TRY(partitions_collect(self->inputs.items[0], &state->partitions));
-    return operator_phase(self, state->partitions->morsel_count, phase);
+    size_t morsel_count = state->partitions->morsel_count;
+    return morsel_count > 0 ? operator_phase(self, morsel_count, phase) : STATUS_OK;
 }
 
 static Status begin_window(Operator *self, Lane *lane, size_t morsel) {
@@ -76,14 +77,43 @@ static Status compile_function(Compiler *compiler, Operator *self, const WindowC
                          &function->frame);
 }
 
+static bool needs_peers(const WindowCall *call) {
+    if (call->call->kind == EXPRESSION_WINDOW) {
+        WindowKind kind = call->call->function->window;
+        if (kind < WINDOW_FIRST_VALUE) return kind > WINDOW_ROW_NUMBER && kind < WINDOW_NTILE;
+    }
+    return call->frame.unit != FRAME_ROWS || call->frame.exclusion > EXCLUDE_CURRENT_ROW;
+}
+
+// The ordering keys have done their work in the sort, unless some call tells peers apart.
+static Status find_held_columns(Arena *arena, const Plan *plan, SortKeyList *order,
+                                ColumnList *columns) {
+    Plan reading = *plan;
+    reading.window.order = reading.window.tie_order = (SortKeyList){0};
+    LIST_EACH (call, plan->window.calls) {
+        if (needs_peers(call)) reading.window.order = plan->window.order;
+    }
+    *order = reading.window.order;
+    ColumnSet needed = {0};
+    TRY(column_set_add_list(arena, &needed, plan->columns));
+    TRY(plan_add_used_columns(arena, &reading, &needed));
+    LIST_EACH (column, plan->inputs.items[0]->columns) {
+        if (column_set_contains(needed, column->id)) TRY(LIST_APPEND(arena, columns, *column));
+    }
+    return STATUS_OK;
+}
+
 Status compile_window(Compiler *compiler, const Plan *plan, Operator **result) {
     const WindowNode *node = &plan->window;
     Window *window = operator_new(compiler, &window_class);
     TRY(ALLOCATED(window));
     Operator *self = *result = &window->base, *holder;
-    TRY(compile_partitions(compiler, plan, &holder));
+    SortKeyList order;
+    ColumnList held = {0};
+    TRY(find_held_columns(compiler->arena, plan, &order, &held));
+    TRY(compile_partitions_of(compiler, plan, held, &holder));
     TRY(operator_add_input(compiler, self, holder));
-    TRY(compile_order_positions(compiler, holder->columns, node->order, &window->order_positions));
+    TRY(compile_order_positions(compiler, holder->columns, order, &window->order_positions));
     TRY(LIST_NEW(compiler->arena, &window->functions, node->calls.count));
     self->columns = holder->columns;
     for (uint32_t i = 0; i < node->calls.count; i++) {
