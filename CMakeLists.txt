@@ -3,6 +3,7 @@ project(freshet VERSION 0.1.0 LANGUAGES C)
 
 option(FRESHET_TESTS "Build the tests, examples and benchmark programs" ON)
 option(FRESHET_PROGRAMS "Build the shell and the server" ON)
+option(FRESHET_PYTHON "Build the extension module of the Python package" OFF)
 option(FRESHET_WERROR "Treat compiler warnings as errors" OFF)
 set(FRESHET_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
@@ -19,6 +20,9 @@ endfunction()
 
 if(FRESHET_PROGRAMS)
   freshet_add_folders(server shell)
+endif()
+if(FRESHET_PYTHON)
+  add_subdirectory(python)
 endif()
 if(FRESHET_TESTS)
   freshet_add_folders(tests examples bench)

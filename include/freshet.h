@@ -407,6 +407,37 @@ FRESHET_API FreshetResult freshet_append_row(FreshetStatement *appender);
 FRESHET_API FreshetResult freshet_append_vectors(FreshetStatement *appender,
                                                  const FreshetVector *vectors, size_t row_count);
 
+/* ---- Arrow ----------------------------------------------------------------------------------- */
+
+/* Apache Arrow's C data interface. freshet_arrow.h declares its structs, as do Arrow's libraries.
+ * docs/python.md says which types correspond. Exported schemas and arrays are the caller's to
+ * release, and may outlive the database. */
+struct ArrowSchema;
+struct ArrowArray;
+struct ArrowArrayStream;
+
+/* The result's columns, as a struct. */
+FRESHET_API FreshetResult freshet_arrow_schema(FreshetStatement *statement,
+                                               struct ArrowSchema *schema);
+
+/* After a step has returned FRESHET_ROW: exports the rows that it moved over, and steps on until
+ * they make an array of a good size. The result is that of its last step, so after FRESHET_ROW it
+ * can be called again. There is an array unless the result is FRESHET_ERROR. */
+FRESHET_API FreshetResult freshet_arrow_array(FreshetStatement *statement,
+                                              struct ArrowArray *array);
+
+/* The two above as a stream, which runs the statement from its start. The stream counts as a use of
+ * the connection, and must be released before the statement is finalized. */
+FRESHET_API FreshetResult freshet_arrow_stream(FreshetStatement *statement,
+                                               struct ArrowArrayStream *stream);
+
+/* Reads a stream of struct arrays to its end, and lets this connection's queries read them as a
+ * table called `name`, unless a real relation has that name. The arrays are held and not copied.
+ * The stream is released, even on failure. A name that is registered already is replaced, or with a
+ * NULL stream forgotten. */
+FRESHET_API FreshetResult freshet_register_arrow(FreshetConnection *connection, const char *name,
+                                                 struct ArrowArrayStream *stream);
+
 /* ---- COPY streams ---------------------------------------------------------------------------- */
 
 /* Gives COPY FROM STDIN its data. The reader fills up to `capacity` bytes and returns how many, 0

@@ -1,5 +1,6 @@
 #include "api/task.h"
 
+#include "api/arrow.h"
 #include "api/reference/foreign_key.h"
 #include "api/system/system.h"
 #include "format/format.h"
@@ -10,12 +11,17 @@ static const TableFunction *find_table_function(void *host, const char *name) {
     return format_find_table_function(name);
 }
 
+static const TableFunction *find_system_table(void *host, const char *schema, const char *name) {
+    const TableFunction *table = system_find_table(host, schema, name);
+    return table || !name_equal(schema, "pg_catalog") ? table : registration_find(host, name);
+}
+
 static BindEnvironment plain_environment(FreshetConnection *connection) {
     return (BindEnvironment){
         .search_path = connection->settings.values[SETTING_SEARCH_PATH]->names,
         .host = connection,
         .find_table_function = find_table_function,
-        .find_system_table = system_find_table,
+        .find_system_table = find_system_table,
         .find_system_view = system_find_view,
     };
 }

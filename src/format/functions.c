@@ -92,6 +92,14 @@ static Status bind_csv(Arena *arena, TableSource *table) {
     return bind_files(arena, table, FORMAT_CSV, &csv_format);
 }
 
+static Status bind_json(Arena *arena, TableSource *table) {
+    return bind_files(arena, table, FORMAT_JSON, &json_format);
+}
+
+static Status bind_parquet(Arena *arena, TableSource *table) {
+    return bind_files(arena, table, FORMAT_PARQUET, &parquet_format);
+}
+
 static Status open_files(Arena *arena, const TableSource *table, const TableRequest *request,
                          void **reading, size_t *morsel_count) {
     return source_open(arena, table->data, request, reading, morsel_count);
@@ -100,6 +108,8 @@ static Status open_files(Arena *arena, const TableSource *table, const TableRequ
 const TableFunction *format_find_table_function(const char *name) {
     static const TableFunction functions[] = {
         {"read_csv", bind_csv, open_files, source_next},
+        {"read_json", bind_json, open_files, source_next},
+        {"read_parquet", bind_parquet, open_files, source_next},
     };
     for (size_t i = 0; i < COUNT_OF(functions); i++)
         if (name_equal(functions[i].name, name)) return &functions[i];

@@ -19,14 +19,14 @@ static bool constant_may_match(Type type, const Value *value, const RangeHint *r
            (range->high.is_null || data_compare(type, value, &range->high) <= 0);
 }
 
-static bool may_match(const Source *source, Morsel morsel, const RangeHint *range) {
+static bool may_match(Arena *arena, const Source *source, Morsel morsel, const RangeHint *range) {
     uint32_t column = range->column;
     if (column >= source->stored_count) {
         return constant_may_match(source->types.items[column], &morsel.file->constants[column],
                                   range);
     }
     return !source->format->may_match || morsel.file->places[column] < 0 ||
-           source->format->may_match(source, morsel, range);
+           source->format->may_match(arena, source, morsel, range);
 }
 
 // Runs when the pass is released, which is on the statement's own thread.
@@ -51,7 +51,7 @@ Status source_open(Arena *arena, const Source *source, const TableRequest *reque
     LIST_EACH (morsel, source->morsels) {
         bool is_wanted = true;
         LIST_EACH (range, request->ranges)
-            is_wanted = is_wanted && may_match(source, *morsel, range);
+            is_wanted = is_wanted && may_match(arena, source, *morsel, range);
         if (is_wanted) TRY(LIST_APPEND(arena, &pass->morsels, *morsel));
     }
     TRY(ARENA_NEW(arena, pass->is_read, pass->morsels.count));

@@ -54,7 +54,7 @@ typedef struct Format {
     // Sets each file's names, the source's columns unless it has them, and the morsels.
     Status (*inspect)(Arena *arena, Source *source);
     // Optional. False if no row of the morsel can be in the range.
-    bool (*may_match)(const Source *source, Morsel morsel, const RangeHint *range);
+    bool (*may_match)(Arena *arena, const Source *source, Morsel morsel, const RangeHint *range);
     Status (*start)(Scan *scan);
     // The batch has room for the scan's columns. No rows is the end.
     Status (*read)(Scan *scan, Arena *scratch, Batch *batch);

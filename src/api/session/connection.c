@@ -1,6 +1,7 @@
 // A connection's life, its errors and its notices.
 #include <stdio.h>
 
+#include "api/arrow.h"
 #include "api/command/command.h"
 #include "api/define/define.h"
 #include "api/reference/foreign_key.h"
@@ -78,6 +79,7 @@ void freshet_disconnect(FreshetConnection *connection) {
     block_rollback(connection);
     prepared_forget_all(connection);
     foreign_keys_forget(connection);
+    registrations_forget_all(connection);
     leave_database(connection);
     if (connection->has_temporary_schema) abandon_temporary_relations(connection);
     destroy(connection);

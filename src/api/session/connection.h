@@ -98,6 +98,7 @@ struct FreshetConnection {
     struct NamedStatement *prepared; // By PREPARE.
     struct Cursor *cursors;
     struct ForeignKeys *foreign_keys;
+    struct Registration *registrations; // See api/arrow.h.
 
     Buffer text; // These two are scratch for any one call.
     Arena call_arena;

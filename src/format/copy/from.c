@@ -10,6 +10,8 @@ typedef struct {
 static const Format *format_of(FormatKind kind) {
     switch (kind) {
     case FORMAT_BINARY: return &binary_format;
+    case FORMAT_JSON: return &json_format;
+    case FORMAT_PARQUET: return &parquet_format;
     default: return &csv_format;
     }
 }

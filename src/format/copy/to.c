@@ -1,9 +1,10 @@
 // COPY TO a file.
 #include "format/copy/encode.h"
-#include "format/files/output.h"
+#include "format/parquet/write.h"
 
 struct CopyWriter {
     Arena *arena;
+    ParquetWriter *parquet; // If it is set, the rest is not.
     Output *output;
     CopyEncoder *encoder;
     Buffer text;
@@ -34,6 +35,8 @@ Status copy_writer_open(Arena *arena, const CopyRequest *request, CopyWriter **r
     TRY(ARENA_NEW(arena, writer, 1));
     *writer = (CopyWriter){arena, .text.context = arena->context};
     *result = writer;
+    if (options.kind == FORMAT_PARQUET)
+        return parquet_writer_open(arena, request, &options, &writer->parquet);
     TRY(arena_defer(arena, release_writer, writer));
     TRY(choose_codec(arena_error(arena), request->path, options.compression, &codec));
     TRY(encoder_create(arena, request, &options, &writer->encoder));
@@ -50,6 +53,7 @@ static Status flush(CopyWriter *writer) {
 }
 
 Status copy_writer_write(CopyWriter *writer, const Batch *batch) {
+    if (writer->parquet) return parquet_writer_write(writer->parquet, batch);
     for (Row row = 0; row < batch->row_count; row++) {
         copy_encode_row(writer->encoder, batch, row, &writer->text);
         if (writer->text.size >= WINDOW_SIZE) TRY(flush(writer));
@@ -58,6 +62,7 @@ Status copy_writer_write(CopyWriter *writer, const Batch *batch) {
 }
 
 Status copy_writer_finish(CopyWriter *writer) {
+    if (writer->parquet) return parquet_writer_finish(writer->parquet);
     copy_encode_trailer(writer->encoder, &writer->text);
     TRY(flush(writer));
     return output_finish(writer->output, writer->arena->context);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "data/utf8.h"
+#include "format/foreign.h"
 
 typedef struct {
     File *file;
@@ -175,16 +176,10 @@ Status window_advance(Window *window, Context *context, size_t used, uint64_t en
     return input_read(window->input, context, from, target, size);
 }
 
-static bool is_plain_ascii(Text text) {
-    uint8_t faults = 0;
-    for (size_t i = 0; i < text.size; i++)
-        faults |= (uint8_t)text.data[i] | (uint8_t)(text.data[i] - 1);
-    return faults < 0x80;
-}
-
 Status window_check_utf8(const Window *window, Context *context, size_t size) {
     Text text = {window->bytes.data, size};
-    if (is_plain_ascii(text) || utf8_check(context->error, text) == STATUS_OK) return STATUS_OK;
+    if (foreign_is_plain_ascii(text) || utf8_check(context->error, text) == STATUS_OK)
+        return STATUS_OK;
     size_t valid_size = text_valid_utf8_prefix(text);
     if (text.data[valid_size] == '\0')
         (void)error_hint(context->error, "Text cannot hold a zero byte.");

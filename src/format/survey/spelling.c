@@ -2,6 +2,7 @@
 
 #include "data/calendar.h"
 #include "data/scanner.h"
+#include "format/foreign.h"
 
 static bool accept_bytes(Scanner *scanner, const char *bytes) {
     size_t size = strlen(bytes);
@@ -216,22 +217,6 @@ static Status respell(Arena *scratch, Spelling spelling, Text *cell) {
         *cell = text_of(plain);
     }
     return STATUS_OK;
-}
-
-// Reads whole words and masks them, since a copy of a varying size is a call.
-static inline String string_of_padded(Text text) {
-    uint32_t head;
-    uint64_t tail;
-    memcpy(&head, text.data, sizeof head);
-    memcpy(&tail, text.data + sizeof head, sizeof tail);
-    size_t head_size = MIN(text.size, sizeof head), tail_size = text.size - head_size;
-    head &= (uint32_t)((UINT64_C(1) << 8 * head_size) - 1);
-    tail &= (tail_size < sizeof tail ? UINT64_C(1) << 8 * tail_size : 0) - 1;
-    if (text.size > STRING_INLINE_SIZE) tail = (uintptr_t)text.data;
-    String string = {.size = (uint32_t)text.size};
-    memcpy(string.prefix, &head, sizeof head);
-    memcpy(string.rest, &tail, sizeof tail);
-    return string;
 }
 
 // The size up to which a cell is its own value.
