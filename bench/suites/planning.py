@@ -10,7 +10,7 @@ from harness.queries import best_run, loaded_engines
 
 ACCOUNTS = """
 CREATE TABLE accounts (id int PRIMARY KEY, owner text, balance int);
-INSERT INTO accounts SELECT i, 'owner ' || i, i % 1000 FROM generate_series(1, 100000) i;
+INSERT INTO accounts SELECT i, i::text, i % 1000 FROM generate_series(1, 100000) i;
 ANALYZE
 """
 LOOKUPS = 2000

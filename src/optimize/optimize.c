@@ -44,6 +44,12 @@ Status optimize_plan(Query *query, const OptimizerSettings *settings, PlanRoot *
     const Winner *winner;
     TRY(memo_group(&memo, root->plan, &group));
     TRY(memo_search(&memo, group, &required, &winner));
+    if (settings->leaves_result_spread && root->order.count == 0) {
+        const Winner *unmoved;
+        TRY(memo_search(&memo, group, &(Required){.share = 1}, &unmoved));
+        if (unmoved->node && distribution_is_spread(unmoved->delivered.distribution))
+            winner = unmoved;
+    }
     if (settings->memo_text) memo_describe(&memo, settings->memo_text);
     if (!winner->node)
         return error_set(arena_error(query->arena), SQLSTATE_INTERNAL_ERROR,

@@ -37,7 +37,8 @@ typedef struct {
     bool is_backfill; // Only covering indexes may be scanned.
     // Keeps to the rewrites whose result can be maintained.
     bool is_view_definition;
-    Buffer *memo_text; // If set, gets the groups and their winners.
+    bool leaves_result_spread; // A result with no order may stay on the segments that made it.
+    Buffer *memo_text;         // If set, gets the groups and their winners.
 } OptimizerSettings;
 
 // The rewrites that always pay, which leave the plan logical and with no lateral join.

@@ -123,7 +123,7 @@ static Status check_node(const Place *place, const Plan *plan) {
 }
 
 Status validate_plan(Arena *arena, const PlanRoot *root, uint32_t segment_count) {
-    Place top = {arena, segment_count};
+    Place top = {arena, segment_count, distribution_is_spread(root->plan->delivered->distribution)};
     LIST_EACH (column, root->columns) {
         if (column_list_find(root->plan->columns, column->id) < 0)
             return reject(&top, root->plan, "lacks a column of the result");

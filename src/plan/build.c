@@ -163,6 +163,12 @@ const Plan *plan_aggregate(Arena *arena, const Plan *input, ColumnList keys,
                     (Plan){.kind = PLAN_AGGREGATE, .inputs = PLANS(input), .aggregate = aggregate});
 }
 
+const Plan *plan_first_rows(Arena *arena, const Plan *input, SortKeyList order, int64_t count) {
+    LimitNode limit = {order, expression_bigint(arena, count)};
+    if (!limit.count) return NULL;
+    return plan_new(arena, (Plan){.kind = PLAN_LIMIT, .inputs = PLANS(input), .limit = limit});
+}
+
 const Plan *plan_union(Arena *arena, ColumnList defined, PlanList inputs) {
     UnionNode node = {.defined = defined};
     LIST_EACH (input, inputs) {

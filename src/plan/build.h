@@ -30,6 +30,7 @@ const Plan *plan_join(Arena *arena, JoinKind kind, const Plan *left, const Plan 
                       ExpressionList conditions);
 const Plan *plan_aggregate(Arena *arena, const Plan *input, ColumnList keys,
                            AssignmentList aggregates);
+const Plan *plan_first_rows(Arena *arena, const Plan *input, SortKeyList order, int64_t count);
 // Each input emits one column for each defined one, in order.
 const Plan *plan_union(Arena *arena, ColumnList defined, PlanList inputs);
 

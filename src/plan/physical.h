@@ -34,6 +34,10 @@ typedef struct {
     bool is_exact; // Of a requirement: hashing on only some of the keys will not do.
 } Distribution;
 
+static inline bool distribution_is_spread(Distribution distribution) {
+    return distribution.kind == DISTRIBUTION_RANDOM || distribution.kind == DISTRIBUTION_HASHED;
+}
+
 // Each satisfies those before it.
 typedef enum {
     REWIND_NONE,

@@ -90,16 +90,20 @@ Status statement_returns_text(FreshetStatement *statement, NameList names) {
     return STATUS_OK;
 }
 
-static Status compile_command(FreshetStatement *statement) {
+Status statement_describe_columns(FreshetStatement *statement) {
     Compiled *compiled = &statement->compiled;
-    if (statement->command->compile) TRY(statement->command->compile(statement));
-    TRY(statement_set_parameters(statement, statement->parameters.types));
     if (compiled->types.count == 0) return STATUS_OK;
     TRY(ARENA_NEW(&statement->plan_arena, compiled->columns, compiled->types.count));
     for (uint32_t i = 0; i < compiled->types.count; i++)
         TRY(describe_column(&statement->plan_arena, compiled->names.items[i],
                             compiled->types.items[i], &compiled->columns[i]));
     return STATUS_OK;
+}
+
+static Status compile_command(FreshetStatement *statement) {
+    if (statement->command->compile) TRY(statement->command->compile(statement));
+    TRY(statement_set_parameters(statement, statement->parameters.types));
+    return statement_describe_columns(statement);
 }
 
 Status statement_compile(FreshetStatement *statement) {

@@ -130,6 +130,7 @@ Status statement_from_text(FreshetConnection *connection, Text sql, size_t *offs
 // Settles the parameters' types, the first time that it is called.
 Status statement_set_parameters(FreshetStatement *statement, TypeList types);
 Status statement_returns_text(FreshetStatement *statement, NameList names); // While compiling.
+Status statement_describe_columns(FreshetStatement *statement); // From its names and types.
 Status describe_column(Arena *arena, const char *name, Type type, FreshetColumn *column);
 
 // step.c.

@@ -2,9 +2,7 @@
 #pragma once
 
 #include "execute/compile.h"
-
-// By the hash of all the batch's columns. Motions and divided scans route alike, in any process.
-Status segments_route(Arena *arena, const Batch *keys, uint32_t segment_count, uint32_t **segments);
+#include "execute/distribute/route.h"
 
 // The segment that an operator was compiled for, or if none, the one that the run is.
 static inline SegmentPlace segment_of(const Run *run, SegmentPlace compiled) {

@@ -25,14 +25,11 @@ static Status read_extreme_in_order(Memo *memo, const Plan *plan, const Plan **r
     if (!is_greatest && !expression_is_call_of(call, "min")) return STATUS_OK;
     const Expression *argument = call->children.items[0];
     if (call->children.count != 1 || argument->kind != EXPRESSION_COLUMN) return STATUS_OK;
-    LimitNode first = {.count = expression_bigint(arena, 1)};
-    TRY(ALLOCATED(first.count));
-    TRY(LIST_APPEND(arena, &first.order, (SortKey){argument->column, {is_greatest, is_greatest}}));
+    SortKeyList order = {0};
+    TRY(LIST_APPEND(arena, &order, (SortKey){argument->column, {is_greatest, is_greatest}}));
     const Plan *values =
         plan_where(arena, scan, expression_not(arena, expression_is_null(arena, argument)));
-    const Plan *limit =
-        plan_new(arena, (Plan){.kind = PLAN_LIMIT, .inputs = PLANS(values), .limit = first});
-    return ALLOCATED(*rewritten = plan_over(arena, plan, limit));
+    return ALLOCATED(*rewritten = plan_over(arena, plan, plan_first_rows(arena, values, order, 1)));
 }
 
 static const struct {

@@ -31,17 +31,29 @@ static bool can_split(const Plan *plan) {
     return !plan->aggregate.is_partial;
 }
 
+// An average and a sum of the same values share their sum.
+static Status assign_once(Query *query, AssignmentList *assignments, const Expression *call,
+                          const char *name, Column *column) {
+    TRY(ALLOCATED(call));
+    LIST_EACH (known, *assignments) {
+        if (!expression_equal(known->expression, call) || expression_is_volatile(call)) continue;
+        *column = known->column;
+        return STATUS_OK;
+    }
+    return assignment_add(query, assignments, call, name, column);
+}
+
 // Gives what the two halves make of one aggregate, in its own type.
 static const Expression *split_call(Halves *halves, const Expression *call, const char *name) {
     Arena *arena = halves->arena;
     Column early, late;
-    if (assignment_add(halves->query, &halves->early, call, name, &early) != STATUS_OK) return NULL;
+    if (assign_once(halves->query, &halves->early, call, name, &early) != STATUS_OK) return NULL;
     bool counts = expression_is_call_of(call, "count");
     const Expression *part = expression_column(arena, early);
     if (counts && halves->is_padded && call->aggregate.argument_count == 0)
         part = expression_coalesce(arena, EXPRESSIONS(part, expression_bigint(arena, 1)));
     const Expression *whole = expression_call(arena, combiner_of(call), EXPRESSIONS(part));
-    if (assignment_add(halves->query, &halves->late, whole, name, &late) != STATUS_OK) return NULL;
+    if (assign_once(halves->query, &halves->late, whole, name, &late) != STATUS_OK) return NULL;
     whole = expression_cast(arena, expression_column(arena, late), call->type, CAST_ASSIGNMENT);
     return counts ? expression_coalesce(arena, EXPRESSIONS(whole, expression_bigint(arena, 0)))
                   : whole;

@@ -211,6 +211,42 @@ static Status hoist_project(Optimizer *optimizer, const Plan *plan, const Plan *
     return STATUS_OK;
 }
 
+// A column that no matched row has NULL tells the padded rows from the others. With that guard any
+// value can be computed above a left join, which can then probe the table's indexes.
+static Status hoist_guarded_project(Optimizer *optimizer, const Plan *plan,
+                                    const Plan **rewritten) {
+    Arena *arena = optimizer->arena;
+    const Plan *project = plan_right(plan);
+    if (plan->join.kind != JOIN_LEFT || project->kind != PLAN_PROJECT ||
+        optimizer->settings->is_view_definition)
+        return STATUS_OK;
+    const Plan *scan = plan_input(project);
+    if (scan->kind != PLAN_SCAN || scan->scan.relation->indexes.count == 0 ||
+        !is_worth_hoisting(project) || !join_can_substitute(&plan->join, project->assignments))
+        return STATUS_OK;
+    JoinNode join = plan->join;
+    ColumnSet matched = scan->properties->not_null;
+    TRY(join_substitute(optimizer, &join, project->assignments));
+    LIST_EACH (condition, join.conditions) TRY(condition_add_not_null(arena, *condition, &matched));
+    const Column *witness = NULL;
+    LIST_EACH (column, scan->columns) {
+        if (!witness && column_set_contains(matched, column->id)) witness = column;
+    }
+    if (!witness) return STATUS_OK;
+    const Expression *is_matched =
+        expression_not(arena, expression_is_null(arena, expression_column(arena, *witness)));
+    AssignmentList assignments = {0};
+    TRY(assignment_pass(arena, &assignments, plan_left(plan)->columns));
+    LIST_EACH (assignment, project->assignments) {
+        const Expression *value = assignment->expression;
+        if (!expression_propagates_nulls(value, scan->properties->output))
+            TRY(ALLOCATED(value = expression_when(arena, is_matched, value)));
+        TRY(LIST_APPEND(arena, &assignments, (Assignment){assignment->column, value}));
+    }
+    return ALLOCATED(*rewritten = plan_project(
+                         arena, join_rebuild(arena, join, plan_left(plan), scan), assignments));
+}
+
 // Whether a match exists depends neither on the matches' order nor on their repeats.
 Status simplify_existence_input(Optimizer *optimizer, const Plan *plan, const Plan **rewritten) {
     const Plan *right = plan_right(plan);
@@ -274,6 +310,7 @@ const Rule join_rules[] = {
     {"join_always_matches", ANY_INPUT, join_always_matches},
     {"inline_one_row", ANY_INPUT, inline_one_row},
     {"hoist_project", ANY_INPUT, hoist_project},
+    {"hoist_guarded_project", ANY_INPUT, hoist_guarded_project},
     {"simplify_existence_input", ANY_INPUT, simplify_existence_input},
     {"remove_idle_order", ANY_INPUT, remove_idle_order},
     {"mark_test_to_condition", ANY_INPUT, mark_test_to_condition},

@@ -47,11 +47,7 @@ static Status limit_input(Optimizer *optimizer, const Plan *plan, SortKeyList or
     if (!limit_reads_at_most(&plan->limit, &count) || count > INT64_MAX ||
         (*input)->properties->max_rows <= count || optimizer->settings->is_view_definition)
         return STATUS_OK;
-    LimitNode limit = {order, expression_bigint(optimizer->arena, (int64_t)count)};
-    TRY(ALLOCATED(limit.count));
-    return ALLOCATED(
-        *input = plan_new(optimizer->arena,
-                          (Plan){.kind = PLAN_LIMIT, .inputs = PLANS(*input), .limit = limit}));
+    return ALLOCATED(*input = plan_first_rows(optimizer->arena, *input, order, (int64_t)count));
 }
 
 static Status push_limit_through_join(Optimizer *optimizer, const Plan *plan,

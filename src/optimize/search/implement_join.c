@@ -189,7 +189,20 @@ static Status add_index_joins(Join *join, uint32_t side) {
     return STATUS_OK;
 }
 
+// With no condition, one right row settles whether there is a match.
+static Status limit_existence_test(Arena *arena, const Plan **plan) {
+    const JoinNode *join = &(*plan)->join;
+    const Plan *right = plan_right(*plan);
+    if (join->kind < JOIN_SEMI || join->conditions.count > 0 || join->mark_test ||
+        right->properties->max_rows <= 1)
+        return STATUS_OK;
+    *plan = plan_over_both(arena, *plan, plan_left(*plan),
+                           plan_first_rows(arena, right, (SortKeyList){0}, 1));
+    return plan_derive(arena, *plan);
+}
+
 Status implement_join(Memo *memo, Group *group, const Plan *logical) {
+    TRY(limit_existence_test(memo->arena, &logical));
     Join join = {memo, group, logical, .keyed = *logical};
     for (uint32_t side = 0; side < 2; side++) {
         Group *input;

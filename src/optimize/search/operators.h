@@ -34,9 +34,6 @@ static inline Status require_nothing_possible(Required *wanted) {
 static inline bool request_is_distributed(const Request *request) {
     return request->memo->segment_count > 1;
 }
-static inline bool distribution_is_spread(Distribution distribution) {
-    return distribution.kind == DISTRIBUTION_RANDOM || distribution.kind == DISTRIBUTION_HASHED;
-}
 
 // These hand the operator's own requirement on to an input, in terms of that input's columns.
 Status require_same_order(const Request *request, uint32_t input, Required *wanted);
