@@ -92,6 +92,9 @@ static Status spill_fractions(Error *error, double months, double days, double m
 }
 
 Status interval_multiply(Error *error, Interval interval, double factor, Interval *result) {
+    if (isinf(factor) && interval_span(interval) != 0)
+        return error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                         "infinite intervals are not supported");
     return spill_fractions(error, interval.months * factor, interval.days * factor,
                            (double)interval.microseconds * factor, result);
 }

@@ -1,6 +1,38 @@
 #include "function/registry.h"
 
-static const FunctionTable *const tables[] = {&collecting_aggregates, &exact_sum_functions, &extreme_aggregates, &statistical_aggregates, &sum_aggregates, &weighted_functions, &json_building_functions, &json_changing_functions, &json_reading_functions, &arithmetic_functions, &array_functions, &catalog_functions, &concatenation_functions, &datetime_functions, &datetime_field_functions, &datetime_format_functions, &datetime_operators, &digest_functions, &encoding_functions, &general_functions, &like_functions, &mathematical_functions, &number_format_functions, &numeric_functions, &regex_functions, &session_functions, &text_functions, &series_functions, &window_functions, };
+static const FunctionTable *const tables[] = {
+    &collecting_aggregates,
+    &exact_sum_functions,
+    &extreme_aggregates,
+    &statistical_aggregates,
+    &sum_aggregates,
+    &sum_helpers,
+    &weighted_functions,
+    &json_building_functions,
+    &json_changing_functions,
+    &json_reading_functions,
+    &arithmetic_functions,
+    &array_functions,
+    &catalog_functions,
+    &concatenation_functions,
+    &datetime_functions,
+    &datetime_field_functions,
+    &datetime_format_functions,
+    &datetime_operators,
+    &digest_functions,
+    &encoding_functions,
+    &general_functions,
+    &general_helpers,
+    &like_functions,
+    &mathematical_functions,
+    &number_format_functions,
+    &numeric_functions,
+    &regex_functions,
+    &session_functions,
+    &text_functions,
+    &series_functions,
+    &window_functions,
+};
 
 void registry_find(const char *name, Overloads *overloads) {
     overloads->count = 0;

@@ -198,16 +198,24 @@ static Type widen_for_unknowns(const Request *request, const Function *function,
     return common;
 }
 
-// A refinement sees only the constants that already have their parameters' types.
+// A refinement sees the constants that have their parameters' types, or only need widening.
 static Status refine(Arena *arena, const Request *request, Resolution *resolution) {
     const Value **constants;
+    Value *values;
     TRY(ARENA_NEW(arena, constants, request->types.count));
+    TRY(ARENA_NEW(arena, values, request->types.count));
     for (uint32_t i = 0; request->constants && i < request->types.count; i++) {
         Type given = request->types.items[i], wanted = resolution->argument_types[i];
-        bool is_ready =
-            type_same_representation(given, wanted) || (is_unknown(given) && type_is_text(wanted));
-        if (is_ready && request->constants[i] && !request->constants[i]->is_null)
-            constants[i] = request->constants[i];
+        const Value *constant = request->constants[i];
+        if (!constant || constant->is_null) continue;
+        if (type_same_representation(given, wanted) ||
+            (is_unknown(given) && type_is_text(wanted))) {
+            constants[i] = constant;
+        } else if (type_is_integer(given) &&
+                   (type_is_integer(wanted) || wanted.kind == TYPE_NUMERIC)) {
+            values[i] = value_from_integer(wanted, numeric_load(given, constant));
+            constants[i] = &values[i];
+        }
     }
     return resolution->function->refine(arena, request->types.count, constants, resolution);
 }

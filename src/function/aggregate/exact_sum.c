@@ -65,17 +65,10 @@ static Status add_weighted(Arena *heap, ExactSum *exact, Term term, int64_t weig
                            term_multiply(term, term_of_integer(weight, weight_limbs), product));
 }
 
-static Status add_number(Arena *heap, ExactSum *exact, Type type, const void *data, bool is_squared,
-                         int64_t weight) {
-    uint64_t limbs[2], square[4];
-    Term term;
-    if (!term_of_number(type, data, limbs, &term)) {
-        double number = *(const double *)data;
-        exact->specials[isnan(number)              ? SPECIAL_NAN
-                        : number > 0 || is_squared ? SPECIAL_POSITIVE
-                                                   : SPECIAL_NEGATIVE] += (uint64_t)weight;
-    }
-    return add_weighted(heap, exact, is_squared ? term_multiply(term, term, square) : term, weight);
+static void count_special(ExactSum *exact, double number, int64_t weight) {
+    exact->specials[isnan(number) ? SPECIAL_NAN
+                    : number > 0  ? SPECIAL_POSITIVE
+                                  : SPECIAL_NEGATIVE] += (uint64_t)weight;
 }
 
 static Status add_stored(const Call *call, Arena *heap, ExactSum *exact, const void *bytes,
@@ -87,22 +80,19 @@ static Status add_stored(const Call *call, Arena *heap, ExactSum *exact, const v
     return add_weighted(heap, exact, stored.total, weight);
 }
 
-static Status add_row(const Call *call, void *state, Row row, bool is_squared, Arena *heap) {
+static Status add_row(const Call *call, void *state, Row row, Arena *heap) {
     const Vector *values = &call->arguments[0], *weights = &call->arguments[1];
     if (vector_is_null(values, row) || vector_is_null(weights, row)) return STATUS_OK;
     int64_t weight = *(const int64_t *)vector_at(weights, row);
-    if (values->type.kind == TYPE_BYTEA)
-        return add_stored(call, heap, state, vector_at(values, row), weight);
-    return add_number(heap, state, values->type, vector_at(values, row), is_squared, weight);
+    const void *value = vector_at(values, row);
+    if (values->type.kind == TYPE_BYTEA) return add_stored(call, heap, state, value, weight);
+    uint64_t limbs[2];
+    Term term;
+    if (!term_of_number(values->type, value, limbs, &term))
+        count_special(state, *(const double *)value, weight);
+    return add_weighted(heap, state, term, weight);
 }
-static Status add_value(const Call *call, void *state, Row row, Arena *heap) {
-    return add_row(call, state, row, false, heap);
-}
-static Status add_square(const Call *call, void *state, Row row, Arena *heap) {
-    return add_row(call, state, row, true, heap);
-}
-AGGREGATE_OF_ROWS(values, add_value)
-AGGREGATE_OF_ROWS(squares, add_square)
+AGGREGATE_OF_ROWS(values, add_row)
 
 static Status merge_sums(const Call *call, const void *source, void *target, Arena *heap) {
     const ExactSum *from = source;
@@ -132,50 +122,77 @@ static Status sum_value(const Call *call, const Value *arguments, Value *result)
     return return_floating(call, result, (double)term_to_long_double(stored.total), false, true);
 }
 
-// The arguments: a value of the numbers' type, their count, exact sums of them and of their
-// squares, whether they are a sample, and whether to take the root.
-static Status spread_value(const Call *call, const Value *arguments, Value *result) {
-    StoredSum sum, squares;
-    long double comoment = NAN;
-    TRY(read_sum(call, &arguments[2], &sum));
-    TRY(read_sum(call, &arguments[3], &squares));
-    if (special_value(&squares) == 0)
-        TRY(accumulator_comoment(call->scratch, arguments[1].int64, sum.total, sum.total,
-                                 squares.total, &comoment));
-    if (comoment < 0)
-        return call_fail(call, SQLSTATE_INVALID_PARAMETER_VALUE,
-                         "the sums are not of the same numbers");
-    return return_spread(call, (Spread){arguments[4].boolean, arguments[5].boolean},
-                         arguments[1].int64, comoment, call_type(call, 0).scale, result);
+static Status multiply(const Call *call, const Value *arguments, Value *result) {
+    ExactSum exact = {0};
+    uint64_t limbs[2][2], product[4];
+    Term terms[2];
+    bool is_finite = true;
+    for (uint32_t i = 0; i < 2; i++)
+        is_finite &= term_of_number(call_type(call, i), &arguments[i], limbs[i], &terms[i]);
+    if (!is_finite) count_special(&exact, arguments[0].float64 * arguments[1].float64, 1);
+    TRY(add_weighted(call->scratch, &exact, term_multiply(terms[0], terms[1], product), 1));
+    return finish_sum(call, &exact, result);
 }
 
-static Status type_spread(Arena *arena, uint32_t count, const Value *const *constants,
-                          Resolution *resolution) {
-    resolution->result_type = type_of_spread(resolution->argument_types[0]);
+enum { STATISTIC_NAME, STATISTIC_TYPE, STATISTIC_COUNT, STATISTIC_SUMS };
+
+static Status find_statistic(const Call *call, const Value *arguments, const void **prepared) {
+    Type types[] = {call_type(call, STATISTIC_TYPE), call_type(call, STATISTIC_TYPE)};
+    uint32_t count = call->argument_count > STATISTIC_SUMS + 2 ? 2 : 1;
+    const char *name;
+    Resolution resolution;
+    TRY(value_terminate(call, &arguments[STATISTIC_NAME], &name));
+    TRY(function_resolve(call->scratch, name, (TypeList){types, count}, NULL, &resolution));
+    *prepared = resolution.function->aggregate;
+    const Function *function = resolution.function, *all = statistical_aggregates.items;
+    bool is_statistic = false;
+    for (size_t i = 0; i < statistical_aggregates.count; i++) is_statistic |= function == &all[i];
+    if (is_statistic && type_equal(resolution.result_type, call->result_type)) return STATUS_OK;
+    return call_fail(call, SQLSTATE_INVALID_PARAMETER_VALUE, "%s is not a statistic of sums", name);
+}
+
+// Rebuilds the state of the named aggregate, so that the result is exactly its own. The arguments
+// are its name, any value of its arguments' type, the count, and the sums of y, y², x, x² and xy.
+static Status statistic(const Call *call, const Value *arguments, Value *result) {
+    Pairs pairs = {.y.count = arguments[STATISTIC_COUNT].int64,
+                   .x.count = arguments[STATISTIC_COUNT].int64};
+    Accumulator *sums[] = {&pairs.y.sum, &pairs.y.squares, &pairs.x.sum, &pairs.x.squares,
+                           &pairs.products};
+    for (uint32_t i = 0; i < COUNT_OF(sums) && STATISTIC_SUMS + i < call->argument_count; i++) {
+        StoredSum stored;
+        if (arguments[STATISTIC_SUMS + i].is_null) return return_null(result);
+        TRY(read_sum(call, &arguments[STATISTIC_SUMS + i], &stored));
+        TRY(accumulator_add(call->scratch, sums[i], stored.total));
+        if (sums[i] == &pairs.y.sum) pairs.y.specials = special_value(&stored);
+        if (sums[i] == &pairs.x.sum) pairs.x.specials = special_value(&stored);
+    }
+    Call finishing = {call->scratch, &call->arguments[STATISTIC_TYPE], 1, 1, call->result_type};
+    Vector finished;
+    TRY(((const AggregateKernel *)call->prepared)
+            ->finish(&finishing, (char *[]){(char *)&pairs}, 0, &finished));
+    *result = vector_get(&finished, 0);
     return STATUS_OK;
 }
 
-#define SUM_OF(name, type, updater)                                              \
-    {                                                                            \
-        name, BYTEA, {type, BIGINT},                                             \
-            .is_infallible = (type) != BYTEA,                                    \
-            AGGREGATE_KERNEL(ExactSum, updater, exact, exact, .uses_heap = true) \
-    }
-#define SPREAD_OF(type)                                                       \
-    {                                                                         \
-        "exact_spread", type, {type, BIGINT, BYTEA, BYTEA, BOOLEAN, BOOLEAN}, \
-            STRICT(spread_value), .refine = type_spread                       \
-    }
+static Status type_statistic(Arena *arena, uint32_t count, const Value *const *constants,
+                             Resolution *resolution) {
+    resolution->result_type = type_of_spread(resolution->argument_types[STATISTIC_TYPE]);
+    return STATUS_OK;
+}
+
+#define SUMMING AGGREGATE_KERNEL(ExactSum, values, exact, exact, .uses_heap = true)
+#define STATISTIC                                                                         \
+    .is_variadic = true, .row = statistic, .prepare = find_statistic, .prepared_mask = 1, \
+    .refine = type_statistic
 
 static const Function functions[] = {
-    SUM_OF("exact_sum", DOUBLE, values),
-    SUM_OF("exact_sum", NUMERIC, values),
-    SUM_OF("exact_sum_of_squares", DOUBLE, squares),
-    SUM_OF("exact_sum_of_squares", NUMERIC, squares),
-    SUM_OF("exact_sum_merge", BYTEA, values),
+    {"exact_sum", BYTEA, {DOUBLE, BIGINT}, .is_infallible = true, SUMMING},
+    {"exact_sum_merge", BYTEA, {BYTEA, BIGINT}, SUMMING},
     {"exact_sum_add", BYTEA, {BYTEA, BYTEA}, STRICT(add_sums)},
     {"exact_sum_value", DOUBLE, {BYTEA}, STRICT(sum_value)},
-    SPREAD_OF(DOUBLE),
-    SPREAD_OF(NUMERIC),
+    {"exact_product", BYTEA, {DOUBLE, DOUBLE}, TOTAL(multiply)},
+    {"exact_product", BYTEA, {NUMERIC, NUMERIC}, TOTAL(multiply)},
+    {"exact_statistic", DOUBLE, {TEXT, DOUBLE, BIGINT, BYTEA, BYTEA}, STATISTIC},
+    {"exact_statistic", NUMERIC, {TEXT, NUMERIC, BIGINT, BYTEA, BYTEA}, STATISTIC},
 };
 FUNCTION_TABLE(exact_sum_functions, functions);

@@ -7,12 +7,6 @@
 #include "function/numeric_types.h"
 #include "function/registry.h"
 
-typedef struct {
-    int64_t count;
-    double specials; // The sum of the NaNs and infinities, which the exact sums leave out.
-    Accumulator sum, squares;
-} Moments;
-
 bool term_of_number(Type type, const void *data, uint64_t limbs[2], Term *term) {
     if (type.kind != TYPE_DOUBLE) {
         *term = term_of_integer(numeric_load(type, data), limbs);
@@ -60,23 +54,21 @@ static Status find_comoment(Arena *scratch, const Moments *x, const Moments *y,
     return accumulator_comoment(scratch, x->count, totals[0], totals[1], totals[2], comoment);
 }
 
-Status return_spread(const Call *call, Spread spread, int64_t count, long double comoment,
-                     uint32_t scale, Value *result) {
+typedef struct {
+    bool is_of_sample, takes_root;
+} Spread;
+
+static Status finish_spread(const Call *call, const Moments *moments, Spread spread,
+                            Value *result) {
+    int64_t count = moments->count;
+    long double number, unit = (long double)powers_of_ten[call_type(call, 0).scale];
     if (count <= spread.is_of_sample) return return_null(result);
-    long double unit = (long double)powers_of_ten[scale];
-    long double number =
-        comoment / ((long double)count * (count - spread.is_of_sample) * unit * unit);
+    TRY(find_comoment(call->scratch, moments, moments, &moments->squares, &number));
+    number /= (long double)count * (count - spread.is_of_sample) * unit * unit;
     if (spread.takes_root) number = sqrtl(number);
     if (call->result_type.kind == TYPE_DOUBLE)
         return return_floating(call, result, (double)number, false, true);
     return numeric_from_long_double(call_error(call), number, call->result_type, &result->int128);
-}
-
-static Status finish_spread(const Call *call, const Moments *moments, Spread spread,
-                            Value *result) {
-    long double comoment;
-    TRY(find_comoment(call->scratch, moments, moments, &moments->squares, &comoment));
-    return return_spread(call, spread, moments->count, comoment, call_type(call, 0).scale, result);
 }
 
 #define SPREAD(name, ...)                                                             \
@@ -100,12 +92,6 @@ static Status type_spread(Arena *arena, uint32_t count, const Value *const *cons
     resolution->result_type = type_of_spread(resolution->argument_types[0]);
     return STATUS_OK;
 }
-
-// The dependent variable, y, is the first argument.
-typedef struct {
-    Moments y, x;
-    Accumulator products;
-} Pairs;
 
 static Status add_pair(const Call *call, void *state, Row row, Arena *heap) {
     const Vector *y = &call->arguments[0], *x = &call->arguments[1];
@@ -152,6 +138,10 @@ static Status find_fit(Arena *scratch, const Pairs *pairs, Fit *fit) {
     return STATUS_OK;
 }
 
+static Status return_statistic(const Call *call, Value *result, long double number) {
+    return return_floating(call, result, (double)number, isinf(number), true);
+}
+
 #define OF_FIT(name, is_defined, value)                                               \
     static Status finish_##name(const Call *call, const void *state, Value *result) { \
         Fit f;                                                                        \
@@ -190,8 +180,7 @@ AGGREGATE_FINISH(regr_count, finish_count)
 #define OF_PAIRS(name, result)                                                                \
     {                                                                                         \
 #name, result,                                                                        \
-            {DOUBLE, DOUBLE }, .is_infallible = true,                                         \
-                               AGGREGATE_KERNEL(Pairs, pairs, pairs, name, .uses_heap = true) \
+            {DOUBLE, DOUBLE }, AGGREGATE_KERNEL(Pairs, pairs, pairs, name, .uses_heap = true) \
     }
 
 static const Function functions[] = {

@@ -280,6 +280,20 @@ static const Function functions[] = {
     SUM_AND_AVERAGE(INTEGER, BIGINT, int32),
     SUM_AND_AVERAGE(BIGINT, NUMERIC, int64),
     SUM_AND_AVERAGE(NUMERIC, NUMERIC, numeric),
+    {"sum", REAL, {REAL}, AGGREGATE_KERNEL(FloatingSum, float32, floating, floating_sum)},
+    {"avg", DOUBLE, {REAL}, AGGREGATE_KERNEL(FloatingSum, float32, floating, floating_average)},
+    {"sum", DOUBLE, {DOUBLE}, AGGREGATE_KERNEL(FloatingSum, float64, floating, floating_sum)},
+    {"avg", DOUBLE, {DOUBLE}, AGGREGATE_KERNEL(FloatingSum, float64, floating, floating_average)},
+    {"sum", INTERVAL, {INTERVAL}, AGGREGATE_KERNEL(IntervalSum, interval, interval, interval_sum)},
+    {"avg",
+     INTERVAL,
+     {INTERVAL},
+     AGGREGATE_KERNEL(IntervalSum, interval, interval, interval_average)},
+};
+FUNCTION_TABLE(sum_aggregates, functions);
+
+// Plans call these, to put partial sums together.
+static const Function helpers[] = {
     {"sum_merge", BIGINT, {BIGINT}, AGGREGATE_KERNEL(ExactSum, int64, exact, exact_sum)},
     {"sum_merge",
      NUMERIC,
@@ -290,18 +304,9 @@ static const Function functions[] = {
      INTERVAL,
      {INTERVAL},
      AGGREGATE_KERNEL(IntervalSum, interval, interval, interval_sum)},
-    {"sum", REAL, {REAL}, AGGREGATE_KERNEL(FloatingSum, float32, floating, floating_sum)},
-    {"avg", DOUBLE, {REAL}, AGGREGATE_KERNEL(FloatingSum, float32, floating, floating_average)},
-    {"sum", DOUBLE, {DOUBLE}, AGGREGATE_KERNEL(FloatingSum, float64, floating, floating_sum)},
-    {"avg", DOUBLE, {DOUBLE}, AGGREGATE_KERNEL(FloatingSum, float64, floating, floating_average)},
-    {"sum", INTERVAL, {INTERVAL}, AGGREGATE_KERNEL(IntervalSum, interval, interval, interval_sum)},
-    {"avg",
-     INTERVAL,
-     {INTERVAL},
-     AGGREGATE_KERNEL(IntervalSum, interval, interval, interval_average)},
     {"average_of", NUMERIC, {BIGINT, BIGINT}, STRICT(average_of), .refine = type_average_of},
     {"average_of", NUMERIC, {NUMERIC, BIGINT}, STRICT(average_of), .refine = type_average_of},
     {"average_of", DOUBLE, {DOUBLE, BIGINT}, TOTAL(average_of)},
     {"average_of", INTERVAL, {INTERVAL, BIGINT}, STRICT(average_of)},
 };
-FUNCTION_TABLE(sum_aggregates, functions);
+FUNCTION_TABLE(sum_helpers, helpers);

@@ -6,7 +6,8 @@ static void print(Buffer *buffer, Text json) { buffer_append(buffer, json.data, 
 
 // Starts a member, with a comma unless it is its container's first.
 static void start_member(Buffer *buffer, Text key) {
-    if (buffer->size > 0 && !strchr("[{", buffer->data[buffer->size - 1])) buffer_append_byte(buffer, ',');
+    if (buffer->size > 0 && !strchr("[{", buffer->data[buffer->size - 1]))
+        buffer_append_byte(buffer, ',');
     print(buffer, key);
     if (key.size > 0) buffer_append_byte(buffer, ':');
 }
@@ -16,12 +17,17 @@ static void print_member(Buffer *buffer, Text key, Text value) {
     print(buffer, value);
 }
 
-static void open_like(Buffer *buffer, Text container) { buffer_append_byte(buffer, container.data[0]); }
-static void close_like(Buffer *buffer, Text container) { buffer_append_byte(buffer, container.data[container.size - 1]); }
+static void open_like(Buffer *buffer, Text container) {
+    buffer_append_byte(buffer, container.data[0]);
+}
+static void close_like(Buffer *buffer, Text container) {
+    buffer_append_byte(buffer, container.data[container.size - 1]);
+}
 
 // Two objects merge. Anything else joins as arrays.
 static Status concatenate(const Call *call, const Value *arguments, Value *result) {
-    bool merges = json_kind(value_json(&arguments[0])) == JSON_OBJECT && json_kind(value_json(&arguments[1])) == JSON_OBJECT;
+    bool merges = json_kind(value_json(&arguments[0])) == JSON_OBJECT &&
+                  json_kind(value_json(&arguments[1])) == JSON_OBJECT;
     buffer_append_byte(call->buffer, merges ? '{' : '[');
     for (uint32_t i = 0; i < 2; i++) {
         Text json = value_json(&arguments[i]);
@@ -49,19 +55,27 @@ static Status remove_names(const Call *call, const Value *arguments, Value *resu
     Text json = value_json(arguments);
     ValueList names = {0};
     TRY(require_container(call, json));
-    TRY(call_type(call, 1).kind == TYPE_ARRAY ? array_append_items(call->scratch, call_type(call, 1), &arguments[1].string, &names)
-                                              : LIST_APPEND(call->scratch, &names, arguments[1]));
+    TRY(call_type(call, 1).kind == TYPE_ARRAY
+            ? array_append_items(call->scratch, call_type(call, 1), &arguments[1].string, &names)
+            : LIST_APPEND(call->scratch, &names, arguments[1]));
     open_like(call->buffer, json);
     for (JsonMembers members = json_members(json); json_next_member(&members);) {
         bool is_removed;
-        TRY(is_among(call->scratch, members.is_object ? members.key : members.value, names, &is_removed));
+        TRY(is_among(call->scratch, members.is_object ? members.key : members.value, names,
+                     &is_removed));
         if (!is_removed) print_member(call->buffer, members.key, members.value);
     }
     close_like(call->buffer, json);
     return return_json_buffer(call, result);
 }
 
-typedef enum { EDIT_REMOVE, EDIT_REPLACE, EDIT_SET, EDIT_INSERT_BEFORE, EDIT_INSERT_AFTER } EditKind;
+typedef enum {
+    EDIT_REMOVE,
+    EDIT_REPLACE,
+    EDIT_SET,
+    EDIT_INSERT_BEFORE,
+    EDIT_INSERT_AFTER
+} EditKind;
 
 typedef struct {
     const Call *call;
@@ -73,9 +87,11 @@ typedef struct {
 static Status print_edited(const Edit *edit, Text json, uint32_t level);
 
 // Prints the container with the edit made at its member `target`, or else at its start or end.
-static Status print_container(const Edit *edit, Text json, uint32_t level, Text target, Text new_key, bool adds_first) {
+static Status print_container(const Edit *edit, Text json, uint32_t level, Text target,
+                              Text new_key, bool adds_first) {
     Buffer *buffer = edit->call->buffer;
-    bool is_last = level + 1 >= edit->path.count, adds = is_last && !target.data && edit->kind >= EDIT_SET;
+    bool is_last = level + 1 >= edit->path.count,
+         adds = is_last && !target.data && edit->kind >= EDIT_SET;
     open_like(buffer, json);
     if (adds && adds_first) print_member(buffer, new_key, edit->value);
     for (JsonMembers members = json_members(json); json_next_member(&members);) {
@@ -85,8 +101,10 @@ static Status print_container(const Edit *edit, Text json, uint32_t level, Text 
             start_member(buffer, members.key);
             TRY(print_edited(edit, members.value, level + 1));
         } else if (members.is_object && edit->kind >= EDIT_INSERT_BEFORE) {
-            error_describe(call_error(edit->call), 0, SQLSTATE_INVALID_PARAMETER_VALUE, "cannot replace existing key");
-            return error_hint(call_error(edit->call), "Try using the function jsonb_set to replace key value.");
+            error_describe(call_error(edit->call), 0, SQLSTATE_INVALID_PARAMETER_VALUE,
+                           "cannot replace existing key");
+            return error_hint(call_error(edit->call),
+                              "Try using the function jsonb_set to replace key value.");
         } else {
             if (edit->kind == EDIT_INSERT_AFTER) print_member(buffer, members.key, members.value);
             if (edit->kind != EDIT_REMOVE) print_member(buffer, members.key, edit->value);
@@ -101,7 +119,9 @@ static Status print_container(const Edit *edit, Text json, uint32_t level, Text 
 static Status print_edited(const Edit *edit, Text json, uint32_t level) {
     const Call *call = edit->call;
     const Value *step = &edit->path.items[level];
-    if (step->is_null) return call_fail(call, SQLSTATE_NULL_VALUE_NOT_ALLOWED, "path element at position %u is null", level + 1);
+    if (step->is_null)
+        return call_fail(call, SQLSTATE_NULL_VALUE_NOT_ALLOWED,
+                         "path element at position %u is null", level + 1);
     if (json_kind(json) < JSON_ARRAY) {
         print(call->buffer, json);
         return STATUS_OK;
@@ -109,10 +129,12 @@ static Status print_edited(const Edit *edit, Text json, uint32_t level) {
     if (json_kind(json) == JSON_ARRAY) {
         int64_t index;
         if (!json_read_index(value_text(step), &index)) {
-            return call_fail(call, SQLSTATE_INVALID_TEXT_REPRESENTATION, "path element at position %u is not an integer: \"%.*s\"",
-                             level + 1, TEXT_ARGUMENTS(value_text(step)));
+            return call_fail(call, SQLSTATE_INVALID_TEXT_REPRESENTATION,
+                             "path element at position %u is not an integer: \"%.*s\"", level + 1,
+                             TEXT_ARGUMENTS(value_text(step)));
         }
-        return print_container(edit, json, level, json_find_index(json, index), (Text){0}, index < 0);
+        return print_container(edit, json, level, json_find_index(json, index), (Text){0},
+                               index < 0);
     }
     Buffer quoted = {.context = call->scratch->context};
     Text key, target;
@@ -126,24 +148,36 @@ static Status edit_path(const Call *call, const Value *arguments, EditKind kind,
     Edit edit = {call, kind, kind == EDIT_REMOVE ? (Text){0} : value_json(&arguments[2])};
     TRY(require_container(call, value_json(arguments)));
     TRY(array_append_items(call->scratch, call_type(call, 1), &arguments[1].string, &edit.path));
-    if (edit.path.count == 0) return return_first_argument(call, arguments, result);
+    bool has_nothing_to_change = kind < EDIT_SET && arguments->string.size == strlen("[]");
+    if (edit.path.count == 0 || has_nothing_to_change)
+        return return_first_argument(call, arguments, result);
     TRY(print_edited(&edit, value_json(arguments), 0));
     return return_json_buffer(call, result);
 }
 
-static Status remove_path(const Call *call, const Value *arguments, Value *result) { return edit_path(call, arguments, EDIT_REMOVE, result); }
+static Status remove_path(const Call *call, const Value *arguments, Value *result) {
+    return edit_path(call, arguments, EDIT_REMOVE, result);
+}
 static Status set_path(const Call *call, const Value *arguments, Value *result) {
-    return edit_path(call, arguments, call->argument_count < 4 || arguments[3].boolean ? EDIT_SET : EDIT_REPLACE, result);
+    return edit_path(call, arguments,
+                     call->argument_count < 4 || arguments[3].boolean ? EDIT_SET : EDIT_REPLACE,
+                     result);
 }
 static Status insert_at_path(const Call *call, const Value *arguments, Value *result) {
-    return edit_path(call, arguments, call->argument_count == 4 && arguments[3].boolean ? EDIT_INSERT_AFTER : EDIT_INSERT_BEFORE, result);
+    return edit_path(call, arguments,
+                     call->argument_count == 4 && arguments[3].boolean ? EDIT_INSERT_AFTER
+                                                                       : EDIT_INSERT_BEFORE,
+                     result);
 }
 
 static Status remove_index(const Call *call, const Value *arguments, Value *result) {
     Text json = value_json(arguments);
     TRY(require_container(call, json));
-    if (json_kind(json) == JSON_OBJECT) return call_fail(call, SQLSTATE_INVALID_PARAMETER_VALUE, "cannot delete from object using integer index");
-    TRY(print_container(&(Edit){call, EDIT_REMOVE}, json, 0, json_find_index(json, arguments[1].int32), (Text){0}, false));
+    if (json_kind(json) == JSON_OBJECT)
+        return call_fail(call, SQLSTATE_INVALID_PARAMETER_VALUE,
+                         "cannot delete from object using integer index");
+    TRY(print_container(&(Edit){call, EDIT_REMOVE}, json, 0,
+                        json_find_index(json, arguments[1].int32), (Text){0}, false));
     return return_json_buffer(call, result);
 }
 
@@ -164,7 +198,8 @@ static Status print_without_nulls(Buffer *buffer, Text json, bool strips_arrays)
 }
 
 static Status strip_nulls(const Call *call, const Value *arguments, Value *result) {
-    TRY(print_without_nulls(call->buffer, value_json(arguments), call->argument_count > 1 && arguments[1].boolean));
+    TRY(print_without_nulls(call->buffer, value_json(arguments),
+                            call->argument_count > 1 && arguments[1].boolean));
     return return_json_buffer(call, result);
 }
 

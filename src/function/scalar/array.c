@@ -27,15 +27,17 @@ static uint32_t find_element(const Array *array, uint32_t from, const Value *wan
     return MIN(from, array->count);
 }
 
+// The catalog's int2vector counts from zero.
+static int32_t first_subscript(const Call *call) { return !type_is_vector(call_type(call, 0)); }
+
 static Status construct(const Call *call, const Value *arguments, Value *result) {
     return return_array(call, result, (ValueList){(Value *)arguments, call->argument_count});
 }
 
 static Status subscript(const Call *call, const Value *arguments, Value *result) {
     Array array = array_at(call, arguments, 0);
-    int32_t index = arguments[1].int32;
-    *result = index >= 1 && (uint32_t)index <= array.count ? array_get(&array, (uint32_t)index - 1)
-                                                           : value_null();
+    int64_t index = (int64_t)arguments[1].int32 - first_subscript(call);
+    *result = index >= 0 && index < array.count ? array_get(&array, (uint32_t)index) : value_null();
     return STATUS_OK;
 }
 
@@ -49,7 +51,9 @@ static Status return_range(const Call *call, const Array *array, int64_t first, 
 
 static Status slice(const Call *call, const Value *arguments, Value *result) {
     Array array = array_at(call, arguments, 0);
-    return return_range(call, &array, arguments[1].int32, arguments[2].int32, result);
+    int64_t shift = 1 - first_subscript(call);
+    return return_range(call, &array, arguments[1].int32 + shift, arguments[2].int32 + shift,
+                        result);
 }
 
 static Status trim_array(const Call *call, const Value *arguments, Value *result) {
@@ -69,9 +73,20 @@ static bool has_dimension(const Call *call, const Value *arguments) {
     return arguments->string.size > 0 && (call->argument_count < 2 || arguments[1].int32 == 1);
 }
 
-static Status upper_bound(const Call *call, const Value *arguments, Value *result) {
+static Status length(const Call *call, const Value *arguments, Value *result) {
     return has_dimension(call, arguments) ? cardinality(call, arguments, result)
                                           : return_null(result);
+}
+
+static Status lower_bound(const Call *call, const Value *arguments, Value *result) {
+    return has_dimension(call, arguments) ? return_integer(call, result, first_subscript(call))
+                                          : return_null(result);
+}
+
+static Status upper_bound(const Call *call, const Value *arguments, Value *result) {
+    TRY(length(call, arguments, result));
+    result->int32 += first_subscript(call) - 1;
+    return STATUS_OK;
 }
 
 static Status one_if_dimension(const Call *call, const Value *arguments, Value *result) {
@@ -274,6 +289,7 @@ static Status next_subscript(const Call *call, const Value *arguments, SetCursor
     columns->int32 =
         (int32_t)(call->argument_count > 2 && arguments[2].boolean ? count + 1 - cursor->position
                                                                    : cursor->position);
+    columns->int32 += first_subscript(call) - 1;
     return STATUS_OK;
 }
 SET_KERNEL(subscripts, next_subscript)
@@ -286,9 +302,9 @@ static const Function functions[] = {
     {"[:]", ARRAY, {ARRAY, INTEGER, INTEGER}, TOTAL(slice)},
     {"trim_array", ARRAY, {ARRAY, INTEGER}, STRICT(trim_array)},
     {"cardinality", INTEGER, {ARRAY}, TOTAL(cardinality)},
-    {"array_length", INTEGER, {ARRAY, INTEGER}, TOTAL(upper_bound)},
+    {"array_length", INTEGER, {ARRAY, INTEGER}, TOTAL(length)},
     {"array_upper", INTEGER, {ARRAY, INTEGER}, TOTAL(upper_bound)},
-    {"array_lower", INTEGER, {ARRAY, INTEGER}, TOTAL(one_if_dimension)},
+    {"array_lower", INTEGER, {ARRAY, INTEGER}, TOTAL(lower_bound)},
     {"array_ndims", INTEGER, {ARRAY}, TOTAL(one_if_dimension)},
     {"array_dims", TEXT, {ARRAY}, TOTAL(dimensions)},
     {"||", ARRAY, {ARRAY, ARRAY}, LAX(join)},

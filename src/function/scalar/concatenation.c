@@ -126,7 +126,7 @@ static Status scan_width(Formatter *formatter, int64_t *width) {
         return *width <= INT32_MAX ? STATUS_OK
                                    : number_out_of_range(call_error(call), type_of(TYPE_INTEGER));
     }
-    uint32_t taken;
+    uint32_t taken = 0;
     Value number = {.int128 = 0};
     String text;
     TRY(scan_position(formatter, width));
@@ -157,7 +157,7 @@ static Status format_field(Formatter *formatter) {
     const Call *call = formatter->call;
     Scanner *scanner = &formatter->scanner;
     int64_t position, width;
-    uint32_t taken;
+    uint32_t taken = 0;
     bool is_left_aligned = false;
     TRY(scan_position(formatter, &position));
     while (scanner_accept(scanner, '-')) is_left_aligned = true;

@@ -210,6 +210,8 @@ static Status read_period(const Call *call, const Value *arguments, uint32_t fir
     ends[1] = arguments[first + 1];
     if (call_type(call, first + 1).kind == TYPE_INTERVAL && !(ends[1].is_null |= ends[0].is_null)) {
         Type type = call_type(call, first);
+        if (type.kind == TYPE_TIME)
+            ends[1].interval = (Interval){timestamp_time(ends[1].interval.microseconds)};
         TRY(timestamp_add_interval(call_error(call), call_zone(call, type), ends[0].int64,
                                    ends[1].interval, &ends[1].int64));
         if (type.kind == TYPE_TIME) ends[1].int64 = timestamp_time(ends[1].int64);

@@ -88,8 +88,13 @@ static const Function functions[] = {
     {"greatest", COMMON, {COMMON}, VARIADIC(greatest)},
     {"num_nulls", INTEGER, {ANY}, VARIADIC(count_nulls)},
     {"num_nonnulls", INTEGER, {ANY}, VARIADIC(count_values)},
+};
+FUNCTION_TABLE(general_functions, functions);
+
+// Plans call these, for subqueries, views and partitions.
+static const Function helpers[] = {
     {"single_value", ANY, {BIGINT, ANY}, .row = single_value},
     {"row_hash", BIGINT, {ANY}, 1, VARIADIC(row_hash)},
     {"partition_hash", BIGINT, {ANY}, VARIADIC(partition_hash)},
 };
-FUNCTION_TABLE(general_functions, functions);
+FUNCTION_TABLE(general_helpers, helpers);

@@ -21,10 +21,10 @@ static Status type_inexact(Arena *arena, uint32_t count, const Value *const *con
     return STATUS_OK;
 }
 
-// A large power of two literals gives up decimals for room before the point.
+// Only a power of two literals is known to need less room before the point, or more.
 static Status type_power(Arena *arena, uint32_t count, const Value *const *constants,
                          Resolution *resolution) {
-    int whole_digits = 0;
+    int whole_digits = NUMERIC_MAX_DIGITS - NUMERIC_BARE_SCALE;
     if (constants[0] && constants[1]) {
         const Type *types = resolution->argument_types;
         long double base =
@@ -32,7 +32,7 @@ static Status type_power(Arena *arena, uint32_t count, const Value *const *const
         long double digits =
             numeric_to_long_double(numeric_load(types[1], constants[1]), types[1].scale) *
             log10l(fabsl(base));
-        if (digits > 0) whole_digits = (int)MIN(digits + 2, NUMERIC_MAX_DIGITS);
+        whole_digits = digits > 0 ? (int)MIN(digits + 2, NUMERIC_MAX_DIGITS) : 0;
     }
     resolution->result_type =
         type_rounded_numeric(MIN(NUMERIC_MAX_DIGITS - whole_digits, ROUNDED_SCALE));

@@ -9,41 +9,66 @@
 
 typedef enum {
     PART_LITERAL = TEMPLATE_LITERAL,
-    PART_NINE, PART_ZERO, PART_POINT, PART_COMMA, PART_SIGN, PART_MINUS, PART_PLUS, PART_EITHER_SIGN,
-    PART_BRACKETS, PART_CURRENCY, PART_ROMAN, PART_ORDINAL, PART_SHIFT, PART_EXPONENT, PART_FILL,
+    PART_NINE,
+    PART_ZERO,
+    PART_POINT,
+    PART_COMMA,
+    PART_SIGN,
+    PART_MINUS,
+    PART_PLUS,
+    PART_EITHER_SIGN,
+    PART_BRACKETS,
+    PART_CURRENCY,
+    PART_ROMAN,
+    PART_ORDINAL,
+    PART_SHIFT,
+    PART_EXPONENT,
+    PART_FILL,
 } NumberPart;
 
 static const TemplateWord words[] = {
-    {"9", PART_NINE}, {"0", PART_ZERO}, {".", PART_POINT}, {"d", PART_POINT}, {",", PART_COMMA}, {"g", PART_COMMA},
-    {"sg", PART_EITHER_SIGN}, {"s", PART_SIGN}, {"mi", PART_MINUS}, {"pl", PART_PLUS}, {"pr", PART_BRACKETS},
-    {"l", PART_CURRENCY}, {"rn", PART_ROMAN}, {"th", PART_ORDINAL}, {"v", PART_SHIFT}, {"eeee", PART_EXPONENT},
-    {"fm", PART_FILL}, {0},
+    {"9", PART_NINE},         {"0", PART_ZERO},      {".", PART_POINT},
+    {"d", PART_POINT},        {",", PART_COMMA},     {"g", PART_COMMA},
+    {"sg", PART_EITHER_SIGN}, {"s", PART_SIGN},      {"mi", PART_MINUS},
+    {"pl", PART_PLUS},        {"pr", PART_BRACKETS}, {"l", PART_CURRENCY},
+    {"rn", PART_ROMAN},       {"th", PART_ORDINAL},  {"v", PART_SHIFT},
+    {"eeee", PART_EXPONENT},  {"fm", PART_FILL},     {0},
 };
 
 typedef struct {
     TemplateParts parts;
     int whole, decimals, shift;
-    int first_zero, kept_decimals; // Digits from the first 0, and decimals up to the last, always show.
-    uint32_t present;              // A bit for each kind of part.
+    int first_zero,
+        kept_decimals; // Digits from the first 0, and decimals up to the last, always show.
+    uint32_t present;  // A bit for each kind of part.
     bool has_sign_first;
 } Layout;
 
 static bool has(const Layout *layout, NumberPart part) { return layout->present >> part & 1; }
 
-static Status bad_template(const Call *call, const char *problem) { return call_fail(call, SQLSTATE_SYNTAX_ERROR, "%s", problem); }
+static Status bad_template(const Call *call, const char *problem) {
+    return call_fail(call, SQLSTATE_SYNTAX_ERROR, "%s", problem);
+}
 
 static Status check_part(const Call *call, const Layout *layout, NumberPart part) {
     bool is_digit = part == PART_NINE || part == PART_ZERO;
-    bool has_loose_sign = has(layout, PART_MINUS) || has(layout, PART_PLUS) || has(layout, PART_EITHER_SIGN);
+    bool has_loose_sign =
+        has(layout, PART_MINUS) || has(layout, PART_PLUS) || has(layout, PART_EITHER_SIGN);
     bool is_sign = part >= PART_SIGN && part <= PART_BRACKETS;
-    if (has(layout, PART_EXPONENT) && part != PART_LITERAL) return bad_template(call, "\"EEEE\" must be the last pattern used");
-    if (is_digit && has(layout, PART_BRACKETS)) return bad_template(call, "digits must be ahead of \"PR\"");
-    if (part == PART_POINT && has(layout, PART_POINT)) return bad_template(call, "multiple decimal points");
-    if ((part == PART_POINT && has(layout, PART_SHIFT)) || (part == PART_SHIFT && has(layout, PART_POINT)))
+    if (has(layout, PART_EXPONENT) && part != PART_LITERAL)
+        return bad_template(call, "\"EEEE\" must be the last pattern used");
+    if (is_digit && has(layout, PART_BRACKETS))
+        return bad_template(call, "digits must be ahead of \"PR\"");
+    if (part == PART_POINT && has(layout, PART_POINT))
+        return bad_template(call, "multiple decimal points");
+    if ((part == PART_POINT && has(layout, PART_SHIFT)) ||
+        (part == PART_SHIFT && has(layout, PART_POINT)))
         return bad_template(call, "cannot use \"V\" and decimal point together");
-    if ((is_sign && has(layout, PART_SIGN)) || ((part == PART_SIGN || part == PART_BRACKETS) && (has_loose_sign || has(layout, PART_BRACKETS))))
+    if ((is_sign && has(layout, PART_SIGN)) || ((part == PART_SIGN || part == PART_BRACKETS) &&
+                                                (has_loose_sign || has(layout, PART_BRACKETS))))
         return bad_template(call, "cannot use \"S\" or \"PR\" with another sign");
-    if (part == PART_EXPONENT && (layout->present & ~(1U << PART_LITERAL | 1U << PART_NINE | 1U << PART_ZERO | 1U << PART_POINT)))
+    if (part == PART_EXPONENT && (layout->present & ~(1U << PART_LITERAL | 1U << PART_NINE |
+                                                      1U << PART_ZERO | 1U << PART_POINT)))
         return bad_template(call, "\"EEEE\" is incompatible with other formats");
     return STATUS_OK;
 }
@@ -56,7 +81,8 @@ static Status prepare_layout(const Call *call, const Value *arguments, const voi
     LIST_EACH (part, layout->parts) {
         TRY(check_part(call, layout, part->kind));
         layout->present |= 1U << part->kind;
-        if (part->kind == PART_SIGN) layout->has_sign_first = layout->whole == 0 && !has(layout, PART_POINT);
+        if (part->kind == PART_SIGN)
+            layout->has_sign_first = layout->whole == 0 && !has(layout, PART_POINT);
         if (part->kind != PART_NINE && part->kind != PART_ZERO) continue;
         if (has(layout, PART_POINT)) {
             layout->decimals++;
@@ -92,16 +118,22 @@ static char digit_at(const Number *number, int place) {
     return index >= 0 && index < number->count ? number->digits[index] : '0';
 }
 
-// Rounds to `decimals`, after shifting the point right. If `is_scientific`, they follow the first digit.
-static Number read_number(const Call *call, const Value *value, int shift, int decimals, bool is_scientific) {
+// Rounds to `decimals`, after shifting the point right. If `is_scientific`, they follow the first
+// digit.
+static Number read_number(const Call *call, const Value *value, int shift, int decimals,
+                          bool is_scientific) {
     Type type = call_type(call, 0);
     Number number = {.is_finite = true, .reliable_digits = INT32_MAX};
     Int128 magnitude = 0;
     int scale = type.scale - shift;
     if (type_is_floating(type)) {
         double floating = type.kind == TYPE_REAL ? value->float32 : value->float64;
-        number = (Number){.is_negative = floating < 0, .is_finite = isfinite(floating), .reliable_digits = type.kind == TYPE_REAL ? 6 : 15};
-        DecimalDigits decimal = number.is_finite && floating != 0 ? double_round_to_digits(fabs(floating), 17) : (DecimalDigits){0};
+        number = (Number){.is_negative = floating < 0,
+                          .is_finite = isfinite(floating),
+                          .reliable_digits = type.kind == TYPE_REAL ? 6 : 15};
+        DecimalDigits decimal = number.is_finite && floating != 0
+                                    ? double_round_to_digits(fabs(floating), 17)
+                                    : (DecimalDigits){0};
         magnitude = decimal.digits;
         scale -= decimal.exponent;
     } else {
@@ -109,7 +141,8 @@ static Number read_number(const Call *call, const Value *value, int shift, int d
         magnitude = (Int128)numeric_magnitude(numeric_load(type, value));
     }
     int whole = (int)numeric_count_digits(magnitude) - scale;
-    decimals = is_scientific ? decimals + 1 - whole : MIN(decimals, MAX(number.reliable_digits - MAX(whole, 1), 0));
+    decimals = is_scientific ? decimals + 1 - whole
+                             : MIN(decimals, MAX(number.reliable_digits - MAX(whole, 1), 0));
     if (decimals < scale) numeric_rescale(magnitude, scale, decimals, &magnitude);
     set_digits(&number, magnitude, -MIN(decimals, scale));
     number.is_negative &= magnitude != 0 || type_is_floating(type);
@@ -119,9 +152,11 @@ static Number read_number(const Call *call, const Value *value, int shift, int d
 static void print_scientific(Buffer *buffer, const Layout *layout, const Number *number) {
     int place = number->count == 0 ? 0 : number->count - 1 + number->exponent;
     buffer_append_byte(buffer, number->is_negative && number->is_finite ? '-' : ' ');
-    for (int i = 0; i < (number->is_finite ? 1 : layout->whole); i++) buffer_append_byte(buffer, number->is_finite ? digit_at(number, place) : '#');
+    for (int i = 0; i < (number->is_finite ? 1 : layout->whole); i++)
+        buffer_append_byte(buffer, number->is_finite ? digit_at(number, place) : '#');
     if (layout->decimals > 0 || !number->is_finite) buffer_append_byte(buffer, '.');
-    for (int i = 1; i <= layout->decimals; i++) buffer_append_byte(buffer, number->is_finite ? digit_at(number, place - i) : '#');
+    for (int i = 1; i <= layout->decimals; i++)
+        buffer_append_byte(buffer, number->is_finite ? digit_at(number, place - i) : '#');
     if (number->is_finite)
         buffer_format(buffer, "e%+03d", place);
     else
@@ -157,8 +192,11 @@ static void begin_digits(Printer *printer) {
 
 static void end_digits(const Printer *printer) {
     const Layout *layout = printer->layout;
-    if (printer->place < layout->whole + layout->decimals || (has(layout, PART_POINT) && !printer->is_past_point)) return;
-    if (has(layout, PART_SIGN) && !layout->has_sign_first) print_byte(printer, printer->number.is_negative ? '-' : '+');
+    if (printer->place < layout->whole + layout->decimals ||
+        (has(layout, PART_POINT) && !printer->is_past_point))
+        return;
+    if (has(layout, PART_SIGN) && !layout->has_sign_first)
+        print_byte(printer, printer->number.is_negative ? '-' : '+');
     if (has(layout, PART_BRACKETS)) print_byte(printer, printer->number.is_negative ? '>' : ' ');
 }
 
@@ -168,7 +206,8 @@ static void print_digit(Printer *printer) {
         print_byte(printer, ' ');
     } else if (index < whole + printer->shown_decimals) {
         begin_digits(printer);
-        print_byte(printer, printer->overflows ? '#' : digit_at(&printer->number, whole - 1 - index));
+        print_byte(printer,
+                   printer->overflows ? '#' : digit_at(&printer->number, whole - 1 - index));
     }
     end_digits(printer);
 }
@@ -182,8 +221,10 @@ static int64_t small_whole(const Number *number, int digit_count) {
 static void print_roman(const Printer *printer, Text spelling) {
     const Number *number = &printer->number;
     int64_t whole = small_whole(number, 4);
-    bool fits = number->is_finite && !number->is_negative && whole_count(number) <= 4 && whole >= 1 && whole < 4000;
-    template_print_roman(printer->buffer, fits ? (int)whole : 0, spelling, printer->is_filled ? 15 : 0);
+    bool fits = number->is_finite && !number->is_negative && whole_count(number) <= 4 &&
+                whole >= 1 && whole < 4000;
+    template_print_roman(printer->buffer, fits ? (int)whole : 0, spelling,
+                         printer->is_filled ? 15 : 0);
 }
 
 static void print_part(Printer *printer, const TemplatePart *part) {
@@ -195,7 +236,9 @@ static void print_part(Printer *printer, const TemplatePart *part) {
     case PART_ZERO: print_digit(printer); break;
     case PART_POINT:
         begin_digits(printer);
-        if (printer->shown_decimals > 0 || !printer->is_filled || layout->decimals == 0) print_byte(printer, '.');
+        if (printer->overflows ||
+            (printer->is_filled ? printer->shown_decimals : layout->decimals) > 0)
+            print_byte(printer, '.');
         printer->is_past_point = true;
         end_digits(printer);
         break;
@@ -206,7 +249,8 @@ static void print_part(Printer *printer, const TemplatePart *part) {
     case PART_CURRENCY: buffer_append_byte(printer->buffer, ' '); break;
     case PART_ROMAN: print_roman(printer, part->text); break;
     case PART_ORDINAL:
-        if (!is_negative && !printer->overflows && !has(layout, PART_POINT) && !has(layout, PART_ROMAN))
+        if (!is_negative && !printer->overflows && !has(layout, PART_POINT) &&
+            !has(layout, PART_ROMAN))
             template_print_ordinal(printer->buffer, small_whole(&printer->number, 2), part->text);
         break;
     default: break;
@@ -215,16 +259,21 @@ static void print_part(Printer *printer, const TemplatePart *part) {
 
 static Status format_number(const Call *call, const Value *arguments, Value *result) {
     const Layout *layout = call->prepared;
-    Printer printer = {call->buffer, layout, read_number(call, arguments, layout->shift, layout->decimals, has(layout, PART_EXPONENT)),
-                       .is_filled = !has(layout, PART_FILL)};
+    Printer printer = {
+        call->buffer, layout,
+        read_number(call, arguments, layout->shift, layout->decimals, has(layout, PART_EXPONENT)),
+        .is_filled = !has(layout, PART_FILL)};
     const Number *number = &printer.number;
     if (has(layout, PART_EXPONENT)) {
         print_scientific(call->buffer, layout, number);
         return return_buffer(call, result);
     }
     printer.overflows = !number->is_finite || whole_count(number) > layout->whole;
-    int shown = MIN(layout->decimals, MAX(number->reliable_digits - MAX(whole_count(number), 1), 0));
-    while (!printer.is_filled && !printer.overflows && shown > layout->kept_decimals && digit_at(number, -shown) == '0') shown--;
+    int shown =
+        MIN(layout->decimals, MAX(number->reliable_digits - MAX(whole_count(number), 1), 0));
+    while (!printer.is_filled && !printer.overflows && shown > layout->kept_decimals &&
+           digit_at(number, -shown) == '0')
+        shown--;
     printer.shown_decimals = shown;
     // A lone zero shows only when no decimal does.
     int whole = printer.overflows ? layout->whole : MAX(whole_count(number), shown == 0);
@@ -258,7 +307,8 @@ static void parse_digit(Parser *parser, const Layout *layout) {
         buffer_append_byte(parser->digits, c);
     } else if (ascii_is_digit(c) && (!parser->has_point || parser->decimals++ < layout->decimals)) {
         buffer_append_byte(parser->digits, c);
-    } else if (c == '-' && parser->digits->size > 0 && (has(layout, PART_SIGN) || has(layout, PART_MINUS))) {
+    } else if (c == '-' && parser->digits->size > 0 &&
+               (has(layout, PART_SIGN) || has(layout, PART_MINUS))) {
         parser->is_negative = true;
     }
     if (c != '\0') scanner->next++;
@@ -269,7 +319,8 @@ static bool is_of_number(char c) { return c == '\0' || ascii_is_digit(c) || strc
 static Status parse_number(const Call *call, const Value *arguments, Value *result) {
     const Layout *layout = call->prepared;
     if (has(layout, PART_EXPONENT) || has(layout, PART_ROMAN))
-        return call_fail(call, SQLSTATE_FEATURE_NOT_SUPPORTED, "\"EEEE\" and \"RN\" are not supported for input");
+        return call_fail(call, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                         "\"EEEE\" and \"RN\" are not supported for input");
     if (layout->parts.count == 0) return return_null(result);
     Parser parser = {scanner_of(value_text(arguments)), call->buffer};
     Scanner *scanner = &parser.scanner;
@@ -279,23 +330,29 @@ static Status parse_number(const Call *call, const Value *arguments, Value *resu
         if (part->kind >= PART_SIGN && part->kind <= PART_EITHER_SIGN) accept_sign(&parser);
         if (part->kind == PART_LITERAL) template_skip_characters(scanner, 1);
         int others = part->kind == PART_ORDINAL ? 2 : part->kind == PART_CURRENCY;
-        while (others-- > 0 && !is_of_number(scanner_peek(scanner))) template_skip_characters(scanner, 1);
+        while (others-- > 0 && !is_of_number(scanner_peek(scanner)))
+            template_skip_characters(scanner, 1);
     }
     buffer_format(call->buffer, "e-%d", layout->shift);
     TRY(buffer_status(call->buffer));
     if (call->buffer->data[0] == 'e')
-        return call_fail(call, SQLSTATE_INVALID_TEXT_REPRESENTATION, "invalid input syntax for type numeric: \"%.*s\"", TEXT_ARGUMENTS(value_text(arguments)));
-    TRY(numeric_parse(call_error(call), call->result_type, buffer_text(call->buffer), false, &result->int128));
+        return call_fail(call, SQLSTATE_INVALID_TEXT_REPRESENTATION,
+                         "invalid input syntax for type numeric: \"%.*s\"",
+                         TEXT_ARGUMENTS(value_text(arguments)));
+    TRY(numeric_parse(call_error(call), call->result_type, buffer_text(call->buffer), false,
+                      &result->int128));
     if (parser.is_negative) result->int128 = -result->int128;
     return STATUS_OK;
 }
 
-static Status type_parsed(Arena *arena, uint32_t count, const Value *const *constants, Resolution *resolution) {
+static Status type_parsed(Arena *arena, uint32_t count, const Value *const *constants,
+                          Resolution *resolution) {
     const void *prepared;
     if (!constants[1]) return STATUS_OK;
     TRY(prepare_layout(&(Call){arena}, (Value[]){{.int128 = 0}, *constants[1]}, &prepared));
     const Layout *layout = prepared;
-    resolution->result_type.scale = (uint8_t)MIN(MAX(layout->decimals + layout->shift, NUMERIC_BARE_SCALE), NUMERIC_MAX_DIGITS);
+    resolution->result_type.scale =
+        (uint8_t)MIN(MAX(layout->decimals + layout->shift, NUMERIC_BARE_SCALE), NUMERIC_MAX_DIGITS);
     return STATUS_OK;
 }
 

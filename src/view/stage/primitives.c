@@ -1,5 +1,7 @@
 #include "view/stage/primitives.h"
 
+#include "data/numeric.h"
+
 static const char *const primitive_names[] = {
     [ACCUMULATE_COUNT] = "count",
     [ACCUMULATE_SUM] = "sum",
@@ -145,6 +147,43 @@ static const Expression *reduce_any(Reduction *reduction, ExpressionList argumen
     return count_truths(reduction, arguments.items[0], COMPARE_GREATER);
 }
 
+// Variances and regressions see only the rows in which no argument is NULL.
+static const Expression *reduce_statistic(Reduction *reduction, const char *name,
+                                          ExpressionList arguments) {
+    Arena *arena = reduction->arena;
+    const Expression *y = arguments.items[0], *x = arguments.items[arguments.count - 1];
+    if (arguments.count == 1) y = x = convert(arena, y, numeric_type_holding(y->type));
+    if (arguments.count == 2) {
+        const Expression *is_missing = expression_or(
+            arena, EXPRESSIONS(expression_is_null(arena, y), expression_is_null(arena, x)));
+        y = expression_when(arena, expression_not(arena, is_missing), y);
+        x = expression_when(arena, expression_not(arena, is_missing), x);
+    }
+    if (!y || !x) return NULL;
+    const Expression *count = accumulate(reduction, ACCUMULATE_COUNT, y);
+    if (name_equal(name, "regr_count")) return count;
+    const Expression *one = expression_bigint(arena, 1);
+    const Expression *factors[][2] = {{y, one}, {y, y}, {x, one}, {x, x}, {x, y}};
+    const Expression *parts[3 + COUNT_OF(factors)] = {expression_text(arena, name),
+                                                      expression_null(arena, y->type), count};
+    uint32_t part_count = 3;
+    for (size_t i = 0; i < (arguments.count == 2 ? COUNT_OF(factors) : 2); i++) {
+        const Expression *product =
+            expression_call(arena, "exact_product", (ExpressionList){factors[i], 2});
+        parts[part_count++] = accumulate(reduction, ACCUMULATE_EXACT_SUM, product);
+    }
+    return expression_call(arena, "exact_statistic", (ExpressionList){parts, part_count});
+}
+
+// Distinct values can have the same square, so DISTINCT does not carry over to the sums.
+static bool is_statistic(const Expression *call) {
+    static const char *const prefixes[] = {"var", "stddev", "covar_", "corr", "regr_"};
+    for (size_t i = 0; i < COUNT_OF(prefixes) && !call->aggregate.is_distinct; i++) {
+        if (strncmp(call->function->name, prefixes[i], strlen(prefixes[i])) == 0) return true;
+    }
+    return false;
+}
+
 static const struct {
     const char *name;
     const Expression *(*reduce)(Reduction *, ExpressionList arguments);
@@ -162,6 +201,8 @@ static Status reduce_call(Reduction *reduction, const Assignment *aggregate,
     reduction->filter =
         call->aggregate.has_filter ? call->children.items[call->children.count - 1] : NULL;
     reduction->is_distinct = call->aggregate.is_distinct;
+    if (is_statistic(call))
+        return ALLOCATED(*result = reduce_statistic(reduction, call->function->name, arguments));
     for (size_t i = 0; i < COUNT_OF(reducers); i++) {
         if (!name_equal(call->function->name, reducers[i].name)) continue;
         return ALLOCATED(*result = convert(reduction->arena,
