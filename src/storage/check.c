@@ -21,7 +21,7 @@ static Status check_group(Context *context, uint32_t worker, size_t number, void
         char *bytes = NULL;
         TRY(context_check_interrupt(context));
         if (column->extent.size > 0) TRY(space_read(space, context, column->extent, &bytes));
-        bool is_valid = segment_is_valid(bytes ? bytes : (const char *)column->segment,
+        bool is_valid = segment_is_valid(bytes ? bytes : (const char *)group->segments[i],
                                          column->size, column->type, group->row_count);
         memory_free(bytes);
         if (!is_valid) return table_report_damage(table, context, "a column segment is malformed");

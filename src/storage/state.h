@@ -114,6 +114,15 @@ void storage_trim_leaves(Storage *storage);
 
 enum { NOTEWORTHY_SIZE = 256 * 1024 };
 
+// How many scattered rows to visit under one lock. Each may bring in leaves, and none of a table's
+// can be evicted until its lock is released.
+static inline uint32_t storage_rows_per_lock(const Storage *storage) {
+    enum { LIMIT_PER_ROW = 64 * 1024, FEWEST_ROWS = 32 };
+    if (!storage->disk) return BATCH_ROWS;
+    size_t count = memory_limit(storage->memory) / LIMIT_PER_ROW;
+    return (uint32_t)MAX(FEWEST_ROWS, MIN(count, BATCH_ROWS));
+}
+
 // Keeps the leaves that were read within bounds. No table's lock is held.
 static inline void storage_trim(Storage *storage) {
     size_t loaded = atomic_load_explicit(&storage->forest.loaded_size, memory_order_relaxed);

@@ -219,3 +219,31 @@ Status segment_fetch(Arena *arena, const Segment *segment, Type type, const Row 
     }
     return segment_read(arena, segment, type, list, values);
 }
+
+void segment_prefetch(const Segment *segment, Type type, Row row) {
+    if (segment->encoding == ENCODING_PLAIN) {
+        __builtin_prefetch((const char *)segment_body(segment) + (size_t)row * type_width(type));
+    } else if (segment->encoding != ENCODING_NULLS) {
+        const Packed *packed = segment->encoding == ENCODING_STRINGS
+                                   ? strings_starts(segment_strings(segment))
+                                   : segment_packed(segment);
+        __builtin_prefetch(&packed->zones[row / BLOCK_ROWS]);
+        __builtin_prefetch(packed_codes(packed, row).bits);
+    }
+    if (segment_validity(segment)) __builtin_prefetch(segment_validity(segment) + row / 64);
+}
+
+Status segment_fetch_one(Arena *arena, const Segment *segment, Type type, Row row, Value *value) {
+    if (!validity_get(segment_validity(segment), row)) {
+        *value = value_null();
+        return STATUS_OK;
+    }
+    if (segment->encoding == ENCODING_PACKED) {
+        *value = segment_number_value(segment, type, packed_get(segment_packed(segment), row));
+        return STATUS_OK;
+    }
+    Vector values;
+    TRY(segment_read(arena, segment, type, (RowList){&row, 1, true}, &values));
+    *value = vector_get(&values, 0);
+    return value_keep(arena, type, value);
+}

@@ -47,3 +47,8 @@ bool segment_is_valid(const void *bytes, size_t size, Type type, uint32_t row_co
 // NULL `rows` means the first `count`. The vector may borrow from the segment.
 Status segment_fetch(Arena *arena, const Segment *segment, Type type, const Row *rows,
                      uint32_t count, Vector *values);
+
+// The same for one row, whose value borrows nothing. Prefetching a row's columns first lets their
+// cache misses overlap.
+void segment_prefetch(const Segment *segment, Type type, Row row);
+Status segment_fetch_one(Arena *arena, const Segment *segment, Type type, Row row, Value *value);

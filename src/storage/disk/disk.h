@@ -19,6 +19,7 @@ struct Disk {
     Log log;
     uint64_t identity;   // Of the database, chosen when it is created.
     uint64_t generation; // Of the last checkpoint.
+    ObjectId next_id;    // As it has it.
     uint64_t retry_size; // After a checkpoint failed, the log's size at which to try again.
     Arena arena;
 };
@@ -43,6 +44,7 @@ uint64_t checkpoint_log_seed(const Disk *disk);
 Status disk_shrink(Storage *storage, Context *context, uint32_t waste_percent);
 
 // manifest.c
+ObjectId manifest_next_id(const Storage *storage);
 void manifest_encode(Buffer *buffer, const Storage *storage, Version commit);
 Status manifest_load(Storage *storage, Context *context);
 // Reads the file and verifies its header and checksum.

@@ -14,6 +14,17 @@ static void encode_index(Buffer *buffer, const Index *index) {
     tree_encode(buffer, &index->tree);
 }
 
+// Ids that were only rolled back are not kept, so a database whose first commit failed is still
+// new.
+ObjectId manifest_next_id(const Storage *storage) {
+    ObjectId next_id = MAX(storage->disk->next_id, (ObjectId)FIRST_OBJECT_ID);
+    for (size_t number = storage->objects.end; number-- > 0;) {
+        const StoredObject *object = storage_object(storage, number);
+        if (!object_life(object)->is_undone) return MAX(next_id, object->id + 1);
+    }
+    return next_id;
+}
+
 void manifest_encode(Buffer *buffer, const Storage *storage, Version commit) {
     uint32_t format = FORMAT_VERSION;
     buffer_append(buffer, magic, sizeof magic);
@@ -21,7 +32,7 @@ void manifest_encode(Buffer *buffer, const Storage *storage, Version commit) {
     buffer_append_varint(buffer, storage->disk->identity);
     buffer_append_varint(buffer, storage->disk->generation + 1);
     buffer_append_varint(buffer, commit);
-    buffer_append_varint(buffer, storage->next_id);
+    buffer_append_varint(buffer, manifest_next_id(storage));
     for (size_t number = 0; number < storage->objects.end; number++) {
         const StoredObject *object = storage_object(storage, number);
         const Index *index = object->index;
@@ -116,7 +127,7 @@ static Status decode_manifest(Storage *storage, Context *context, Reader *reader
     storage->disk->identity = reader_varint(reader);
     storage->disk->generation = reader_varint(reader);
     storage->visible = storage->latest = storage->last_version = reader_varint(reader);
-    storage->next_id = reader_varint(reader);
+    storage->next_id = storage->disk->next_id = reader_varint(reader);
     reader->has_failed |= storage->last_version > INT64_MAX || storage->next_id > INT64_MAX;
     ObjectId last_id = 0;
     for (uint64_t kind; (kind = reader_varint(reader)) != OBJECT_END;) {

@@ -77,10 +77,23 @@ static Status find_neighbour(Tree *tree, Context *context, Text key, bool is_bef
     return STATUS_OK;
 }
 
+// The lock keeps others from evicting this tree, so a long write does that itself.
+static Status relieve(Tree *tree, Context *context) {
+    size_t limit = memory_limit(context->memory);
+    if (memory_used(context->memory) < limit - limit / 4 ||
+        tree->forest->changed_size < limit / 8) {
+        return STATUS_OK;
+    }
+    TRY(tree_save(tree, context));
+    for (int round = 0; round < 2; round++) tree_evict(tree, 0);
+    return STATUS_OK;
+}
+
 Status index_insert_entry(Index *index, Context *context, Text bytes, Text value, RowId *rival) {
     Tree *tree = &index->tree;
     TreeKey key = tree_key(bytes);
     *rival = -1;
+    if (tree->forest->space && tree->entry_count % NODE_CAPACITY == 0) TRY(relieve(tree, context));
     TRY(tree_seek(tree, context, &key, &tree->finger));
     if (index->layout.is_unique) {
         TRY(find_neighbour(tree, context, bytes, true, rival));

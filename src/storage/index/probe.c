@@ -274,12 +274,14 @@ static Status find_many(IndexCursor *cursor, Matches *matches, Context *context,
 static Status find_matches(IndexCursor *cursor, Matches *matches, Context *context) {
     bool counts_later = cursor->probe.limit && scan_has_filters(cursor->program, &cursor->options);
     FetchList *list = &matches->list;
-    while (cursor->range < cursor->probe.range_count && list->count < BATCH_ROWS) {
+    uint32_t room = storage_rows_per_lock(list->table->storage);
+    for (uint32_t visited = 0;
+         cursor->range < cursor->probe.range_count && MAX(visited, list->count) < room; visited++) {
         uint32_t before = list->count;
         if (!cursor->is_in_range) TRY(enter_range(cursor, context));
         if (cursor->is_in_range) {
             uint64_t wanted = MAX(cursor->remaining, counts_later ? FEWEST_FILTERED_ROWS : 1u);
-            uint32_t most = before + (uint32_t)MIN(wanted, BATCH_ROWS - before);
+            uint32_t most = before + (uint32_t)MIN(wanted, room - before);
             TRY(cursor->is_single ? find_single(cursor, matches, context)
                                   : find_many(cursor, matches, context, most));
         }

@@ -33,16 +33,6 @@ static inline Text string_field(const RowFormat *format, const RowField *field, 
     return (Text){row + start, load_offset(row + field->offset) - start};
 }
 
-static inline void move_value(void *target, const void *source, uint32_t width) {
-    switch (width) {
-    case 1: memcpy(target, source, 1); break;
-    case 2: memcpy(target, source, 2); break;
-    case 4: memcpy(target, source, 4); break;
-    case 8: memcpy(target, source, 8); break;
-    default: memcpy(target, source, 16); break;
-    }
-}
-
 static size_t encoded_size(const RowFormat *format, const Batch *batch, Row row) {
     size_t size = format->fixed_size;
     for (uint32_t i = 0; format->has_strings && i < format->count; i++) {

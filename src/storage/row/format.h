@@ -19,6 +19,17 @@ typedef struct {
     bool has_strings;
 } RowFormat;
 
+// Copies one value without a call.
+static inline void move_value(void *target, const void *source, uint32_t width) {
+    switch (width) {
+    case 1: memcpy(target, source, 1); break;
+    case 2: memcpy(target, source, 2); break;
+    case 4: memcpy(target, source, 4); break;
+    case 8: memcpy(target, source, 8); break;
+    default: memcpy(target, source, 16); break;
+    }
+}
+
 Status row_format_create(Arena *arena, TypeList types, RowFormat *format);
 
 // Makes one Text in the arena for each of the batch's rows.

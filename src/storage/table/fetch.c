@@ -3,15 +3,12 @@
 #include "storage/state.h"
 
 Status fetch_list_reserve(FetchList *list, uint32_t capacity) {
-    RowId *ids;
-    Text *images;
-    TRY(ARENA_TAKE(list->scratch, ids, capacity));
-    TRY(ARENA_TAKE(list->scratch, images, capacity));
-    copy_bytes(ids, list->ids, list->count * sizeof *ids);
-    copy_bytes(images, list->images, list->count * sizeof *images);
-    list->ids = ids;
-    list->images = images;
-    list->capacity = capacity;
+    FetchList grown;
+    TRY(fetch_list_create(&grown, list->table, list->scratch, capacity));
+    copy_bytes(grown.ids, list->ids, list->count * sizeof *list->ids);
+    copy_bytes(grown.images, list->images, list->count * sizeof *list->images);
+    grown.count = list->count;
+    *list = grown;
     return STATUS_OK;
 }
 
@@ -64,7 +61,7 @@ static Status add_from_tail(FetchList *list, const Step *step, RowId *next, RowI
     KeyRoom room;
     TreeKey key = tail_key(*next, &room);
     TRY(tree_descend(&table->tail, context, &key, &cursor));
-    tree_search_leaf(&table->tail, &key, &cursor);
+    tree_search_leaf(&key, &cursor);
     for (;; cursor.slots[0]++) {
         bool is_found;
         TRY(tree_settle(&table->tail, context, &cursor, &is_found));
@@ -177,6 +174,29 @@ static Status read_segment(FetchList *list, RowGroup *group, uint32_t position, 
     return STATUS_OK;
 }
 
+// One row is not worth the kernels that read many.
+static Status read_sealed_row(FetchList *list, RowGroup *group, SealedRows part,
+                              NumberList positions, Vector *columns) {
+    Arena *scratch = list->scratch;
+    const Segment *segment;
+    for (uint32_t i = 0; i < positions.count; i++) {
+        if (positions.items[i] >= POSITION_WEIGHT) continue;
+        TRY(group_segment(group, scratch->context, positions.items[i], &segment));
+        segment_prefetch(segment, columns[i].type, part.offsets[0]);
+    }
+    for (uint32_t i = 0; i < positions.count; i++) {
+        if (positions.items[i] >= POSITION_WEIGHT) continue;
+        Vector *column = &columns[i];
+        Value value;
+        TRY(group_segment(group, scratch->context, positions.items[i], &segment));
+        TRY(segment_fetch_one(scratch, segment, column->type, part.offsets[0], &value));
+        uint32_t width = type_width(column->type);
+        move_value((char *)column->values + (size_t)part.rows[0] * width, &value, width);
+        if (value.is_null) TRY(vector_set_null(scratch, column, list->count, part.rows[0]));
+    }
+    return STATUS_OK;
+}
+
 static Status read_sealed(FetchList *list, const SealedRows *sealed, NumberList positions,
                           Vector *columns) {
     for (uint32_t start = 0, end = 0; start < sealed->count; start = end) {
@@ -185,7 +205,8 @@ static Status read_sealed(FetchList *list, const SealedRows *sealed, NumberList 
         SealedRows part = {end - start, NULL, sealed->offsets + start, sealed->rows + start};
         Status status = STATUS_OK;
         group_pin(group);
-        for (uint32_t i = 0; i < positions.count && status == STATUS_OK; i++) {
+        if (part.count == 1) status = read_sealed_row(list, group, part, positions, columns);
+        for (uint32_t i = 0; part.count > 1 && i < positions.count && status == STATUS_OK; i++) {
             if (positions.items[i] >= POSITION_WEIGHT) continue;
             status = read_segment(list, group, positions.items[i], part, &columns[i]);
         }

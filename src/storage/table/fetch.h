@@ -16,8 +16,10 @@ Status fetch_list_reserve(FetchList *list, uint32_t capacity);
 
 static inline Status fetch_list_create(FetchList *list, Table *table, Arena *scratch,
                                        uint32_t capacity) {
-    *list = (FetchList){.table = table, .scratch = scratch};
-    return fetch_list_reserve(list, capacity);
+    Text *images = arena_take(scratch, capacity * (sizeof(Text) + sizeof(RowId)));
+    TRY(ALLOCATED(images));
+    *list = (FetchList){table, scratch, 0, capacity, (RowId *)(images + capacity), images};
+    return STATUS_OK;
 }
 
 // These take room that was reserved.

@@ -6,9 +6,11 @@ Status group_create(GroupCache *cache, Context *context, const RowFormat *format
                     uint32_t row_count, bool is_sparse, RowGroup **created) {
     uint32_t count = format->count + is_sparse;
     RowGroup *group = memory_allocate_zeroed(
-        context->memory, sizeof *group + count * sizeof(StoredColumn), context->error);
+        context->memory, sizeof *group + count * (sizeof(StoredColumn) + sizeof(Segment *)),
+        context->error);
     TRY(ALLOCATED(group));
     group->cache = cache;
+    group->segments = (Segment * _Atomic *)(group->columns + count);
     group->row_count = row_count;
     group->column_count = count;
     group->identity = atomic_fetch_add(&cache->last_identity, count) + 1;
@@ -24,7 +26,7 @@ Status group_seal_column(RowGroup *group, Arena *scratch, uint32_t position, con
     StoredColumn *column = &group->columns[position];
     Segment *segment;
     TRY(segment_seal(scratch, values, group->row_count, &segment, &column->size, &column->summary));
-    column->segment = segment;
+    group->segments[position] = segment;
     return STATUS_OK;
 }
 
@@ -86,7 +88,7 @@ void group_release(RowGroup *group) {
     leave_cache(group);
     pthread_mutex_unlock(&cache->lock);
     for (uint32_t i = 0; i < group->column_count; i++) {
-        memory_free(group->columns[i].segment);
+        memory_free(group->segments[i]);
         if (group->is_retired) space_release(cache->space, &group->columns[i].extent);
     }
     if (group->is_retired) {
@@ -129,8 +131,8 @@ static size_t evict_group(RowGroup *group) {
     size_t freed = 0;
     for (uint32_t i = 0; i < group->column_count; i++) {
         StoredColumn *column = &group->columns[i];
-        if (!column->segment || column->extent.size == 0) continue;
-        memory_free(atomic_exchange(&column->segment, NULL));
+        if (!group->segments[i] || column->extent.size == 0) continue;
+        memory_free(atomic_exchange(&group->segments[i], NULL));
         freed += column->size;
     }
     leave_cache(group);
@@ -172,10 +174,10 @@ Status group_load_segment(RowGroup *group, Context *context, uint32_t position,
         return space_report_damage(space, context, "a column segment is malformed");
     }
     Segment *other = NULL;
-    if (!atomic_compare_exchange_strong(&column->segment, &other, (Segment *)bytes)) {
+    if (!atomic_compare_exchange_strong(&group->segments[position], &other, (Segment *)bytes)) {
         memory_free(bytes);
     }
-    *segment = column->segment;
+    *segment = group->segments[position];
     note_evictable(group);
     return STATUS_OK;
 }
@@ -186,7 +188,7 @@ Status group_save_segments(RowGroup *group, Context *context) {
     for (uint32_t i = 0; i < group->column_count && status == STATUS_OK; i++) {
         StoredColumn *column = &group->columns[i];
         if (column->extent.size > 0) continue;
-        Text bytes = {(const char *)column->segment, column->size};
+        Text bytes = {(const char *)group->segments[i], column->size};
         status = space_write(group->cache->space, context, bytes, &column->extent);
     }
     note_evictable(group);

@@ -23,7 +23,6 @@ typedef struct {
 
 typedef struct {
     Type type;
-    Segment *_Atomic segment;
     size_t size;
     Extent extent;
     SegmentSummary summary;
@@ -33,9 +32,10 @@ struct RowGroup {
     GroupCache *cache;
     RowId first, end;
     uint32_t row_count;
-    uint32_t column_count; // With the column of ids that a sparse group has after the table's.
-    uint32_t *distances;   // Of each row's id from `first`. NULL if the ids are consecutive.
-    uint64_t identity;     // Of its first segment.
+    uint32_t column_count;      // With the column of ids that a sparse group has after the table's.
+    uint32_t *distances;        // Of each row's id from `first`. NULL if the ids are consecutive.
+    Segment *_Atomic *segments; // NULL for one that is only on disk.
+    uint64_t identity;          // Of its first segment.
 
     uint64_t *deleted;     // NULL until a row is.
     uint32_t purged_count; // Of the deleted rows that no version sees.
@@ -69,7 +69,7 @@ Status group_load_segment(RowGroup *group, Context *context, uint32_t position,
 // The group is pinned.
 static inline Status group_segment(RowGroup *group, Context *context, uint32_t position,
                                    const Segment **segment) {
-    *segment = atomic_load_explicit(&group->columns[position].segment, memory_order_acquire);
+    *segment = atomic_load_explicit(&group->segments[position], memory_order_acquire);
     return LIKELY(*segment) ? STATUS_OK : group_load_segment(group, context, position, segment);
 }
 Status group_save_segments(RowGroup *group, Context *context);

@@ -20,10 +20,11 @@ static Status unindex_rows(FetchList *list) {
 
 static Status unindex_range(Table *table, Arena *scratch, RowId next, RowId end) {
     Status status = STATUS_OK;
+    uint32_t most = storage_rows_per_lock(table->storage);
     while (next < end && status == STATUS_OK) {
         ArenaMark mark = arena_mark(scratch);
         FetchList list;
-        TRY(fetch_list_create(&list, table, scratch, (uint32_t)MIN(end - next, BATCH_ROWS)));
+        TRY(fetch_list_create(&list, table, scratch, (uint32_t)MIN(end - next, most)));
         TRY(storage_relieve(table->storage, scratch->context));
         table_lock(table);
         status = fetch_list_add_range(&list, NULL, &next, end);
@@ -137,8 +138,9 @@ Status table_purge(Table *table, Arena *scratch, Version horizon) {
         table->readable_from = history_step(history, base)->version;
         table_unlock(table);
     }
-    for (uint64_t number = history->changes.first; number < change_end; number += BATCH_ROWS) {
-        uint32_t count = (uint32_t)MIN(change_end - number, BATCH_ROWS);
+    uint32_t most = storage_rows_per_lock(table->storage);
+    for (uint64_t number = history->changes.first; number < change_end; number += most) {
+        uint32_t count = (uint32_t)MIN(change_end - number, most);
         ArenaMark mark = arena_mark(scratch);
         FetchList list;
         TRY(fetch_list_create(&list, table, scratch, count));

@@ -7,7 +7,7 @@ Status table_allocate(Storage *storage, Context *context, TypeList types, Step b
     TRY(HEAP_NEW(context, table, 1));
     table->storage = storage;
     table->arena.context = context;
-    table->tail = (Tree){.forest = &storage->forest, .is_dense = true};
+    table->tail = (Tree){.forest = &storage->forest};
     table->oldest_cursor = LATEST_VERSION;
     // Readers come and go so quickly that a writer would otherwise never get in.
     pthread_rwlockattr_t attributes;

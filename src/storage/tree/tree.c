@@ -28,48 +28,81 @@ static inline Status enter(Tree *tree, Context *context, Child *child, uint32_t 
     return STATUS_OK;
 }
 
-// How many entries from `start` on come before the key. With `bias` 1, an equal one counts.
-static ALWAYS_INLINE uint32_t search(const Node *node, uint32_t start, const TreeKey *key,
-                                     int bias) {
-    const Entry *base = node->entries + start;
-    uint64_t head = key->entry.head;
-    for (uint32_t count = node->count - start; count > 0;) {
-        uint32_t half = count / 2;
-        size_t is_before = base[half].head < head;
-        if (UNLIKELY(base[half].head == head)) {
-            is_before = entry_compare(base[half], node->heap, key) < bias;
-        }
-        base += (count - half) & -is_before;
-        count = half;
-    }
-    return (uint32_t)(base - node->entries) - start;
+// Keys are mostly spread evenly, so the bounds that led to a node tell where in it to look. That
+// takes a few cache lines, which can be fetched at once, where bisecting takes one after another.
+static inline float share_of_range(uint64_t head, uint64_t low, uint64_t high) {
+    float share = (float)(head - low) / ((float)(high - low) + 1);
+    return share < 0.999F ? share : 0.999F;
 }
 
-static ALWAYS_INLINE void prefetch_entries(const Node *node) {
-#pragma GCC unroll 17
-    for (size_t offset = 0; offset < sizeof(Node); offset += CACHE_LINE_SIZE) {
-        __builtin_prefetch((const char *)node + offset);
+static ALWAYS_INLINE void prefetch_near(const Node *node, uint32_t level, float share) {
+    const char *place = (const char *)&node->entries[(uint32_t)(share * NODE_CAPACITY)];
+    __builtin_prefetch(node);
+#pragma GCC unroll 4
+    for (int line = 0; line < 4; line++) {
+        __builtin_prefetch(place + (2 * line - 3) * CACHE_LINE_SIZE / 2);
     }
+    if (level > 0) __builtin_prefetch(&node->children[(uint32_t)(share * NODE_CAPACITY)]);
+}
+
+static NEVER_INLINE uint32_t bisect_ties(const Node *node, uint32_t low, const TreeKey *key,
+                                         int bias) {
+    uint32_t high = low + 1;
+    while (high < node->count && node->entries[high].head == key->entry.head) high++;
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+        if (node_compare(node, middle, key) < bias) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+// The first slot from `start` on whose entry comes after the key, or with `bias` 0, equals it.
+static ALWAYS_INLINE uint32_t search(const Node *node, uint32_t start, const TreeKey *key, int bias,
+                                     float share) {
+    const Entry *first = node->entries + start, *end = node->entries + node->count;
+    const Entry *entry = first + (uint32_t)(share * (float)(int32_t)(node->count - start));
+    uint64_t head = key->entry.head;
+    while (entry < end && entry->head < head) entry++;
+    while (entry > first && entry[-1].head >= head) entry--;
+    uint32_t slot = (uint32_t)(entry - node->entries);
+    return entry < end && entry->head == head ? bisect_ties(node, slot, key, bias) : slot;
+}
+
+// For a node whose bounds are not known.
+static inline float share_of_node(const Node *node, uint32_t start, uint64_t head) {
+    if (node->count <= start + 1 || head <= node->entries[start].head) return 0;
+    return share_of_range(head, node->entries[start].head, node->entries[node->count - 1].head);
 }
 
 Status tree_descend(Tree *tree, Context *context, const TreeKey *key, TreeCursor *cursor) {
     cursor->nodes[0] = NULL;
     if (tree->height == 0) return STATUS_OK;
     Child *child = &tree->root;
-    bool is_last = true;
-    for (uint32_t level = tree->height - 1; level > 0; level--) {
+    uint64_t head = key->entry.head, low = 0, high = 0;
+    bool is_first = true, is_last = true;
+    for (uint32_t level = tree->height - 1;; level--) {
         TRY(enter(tree, context, child, level, cursor));
         Node *node = cursor->nodes[level];
-        if (level == 1 && tree->height > 3) prefetch_entries(node);
-        uint32_t slot = search(node, 1, key, 1);
+        float share = is_first || is_last ? share_of_node(node, level > 0, head)
+                                          : share_of_range(head, low, high);
+        prefetch_near(node, level, share);
+        if (level == 0) {
+            cursor->is_in_last_leaf = is_last;
+            cursor->share = share;
+            return STATUS_OK;
+        }
+        uint32_t slot = search(node, 1, key, 1, share) - 1;
+        if (slot > 0) low = node->entries[slot].head;
+        if (slot + 1 < node->count) high = node->entries[slot + 1].head;
+        is_first &= slot == 0;
         is_last &= slot + 1 == node->count;
         cursor->slots[level] = (uint8_t)slot;
         child = &node->children[slot];
     }
-    TRY(enter(tree, context, child, 0, cursor));
-    cursor->is_in_last_leaf = is_last;
-    if (tree->height > 2) prefetch_entries(cursor->nodes[0]);
-    return STATUS_OK;
 }
 
 static void note_use(Node *leaf) {
@@ -77,18 +110,11 @@ static void note_use(Node *leaf) {
     atomic_store_explicit(&leaf->was_used, true, memory_order_relaxed);
 }
 
-void tree_search_leaf(const Tree *tree, const TreeKey *key, TreeCursor *cursor) {
+void tree_search_leaf(const TreeKey *key, TreeCursor *cursor) {
     Node *leaf = cursor->nodes[0];
     if (!leaf) return;
     note_use(leaf);
-    uint64_t head = key->entry.head, guess = head - leaf->entries[0].head;
-    if (head > leaf->entries[leaf->count - 1].head) {
-        cursor->slots[0] = (uint8_t)leaf->count;
-    } else if (tree->is_dense && guess < leaf->count && leaf->entries[guess].head == head) {
-        cursor->slots[0] = (uint8_t)guess;
-    } else {
-        cursor->slots[0] = (uint8_t)search(leaf, 0, key, 0);
-    }
+    cursor->slots[0] = (uint8_t)search(leaf, 0, key, 0, cursor->share);
 }
 
 bool tree_leaf_covers(const TreeCursor *cursor, const TreeKey *key) {
@@ -98,8 +124,12 @@ bool tree_leaf_covers(const TreeCursor *cursor, const TreeKey *key) {
 }
 
 Status tree_seek(Tree *tree, Context *context, const TreeKey *key, TreeCursor *cursor) {
-    if (!tree_leaf_covers(cursor, key)) TRY(tree_descend(tree, context, key, cursor));
-    tree_search_leaf(tree, key, cursor);
+    if (tree_leaf_covers(cursor, key)) {
+        cursor->share = share_of_node(cursor->nodes[0], 0, key->entry.head);
+    } else {
+        TRY(tree_descend(tree, context, key, cursor));
+    }
+    tree_search_leaf(key, cursor);
     return STATUS_OK;
 }
 

@@ -22,6 +22,7 @@ typedef struct {
     Node *nodes[TREE_MAX_HEIGHT]; // From the leaf up.
     uint8_t slots[TREE_MAX_HEIGHT];
     bool is_in_last_leaf;
+    float share; // How far into the leaf the sought key is likely to lie.
 } TreeCursor;
 
 // `(Tree){.forest = forest}` is empty.
@@ -29,7 +30,6 @@ typedef struct {
     Forest *forest;
     Child root;
     uint32_t height;
-    bool is_dense; // Keys are 8-byte numbers, mostly consecutive.
     uint64_t entry_count;
     TreeCursor finger; // All changes go through it, so those that lie close need no descent.
 } Tree;
@@ -39,7 +39,7 @@ typedef struct {
 Status tree_seek(Tree *tree, Context *context, const TreeKey *key, TreeCursor *cursor);
 // The two halves of a seek. The first starts fetching the leaf, so that many can overlap.
 Status tree_descend(Tree *tree, Context *context, const TreeKey *key, TreeCursor *cursor);
-void tree_search_leaf(const Tree *tree, const TreeKey *key, TreeCursor *cursor);
+void tree_search_leaf(const TreeKey *key, TreeCursor *cursor);
 bool tree_leaf_covers(const TreeCursor *cursor, const TreeKey *key);
 
 // Moves to the near end of the next or the previous leaf. With none, it stays.

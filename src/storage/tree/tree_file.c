@@ -17,7 +17,7 @@ static void clear_child(Space *space, Context *context, Child *child, uint32_t l
 
 void tree_clear(Tree *tree, Context *context) {
     if (tree->height > 0) clear_child(tree->forest->space, context, &tree->root, tree->height - 1);
-    *tree = (Tree){.forest = tree->forest, .is_dense = tree->is_dense};
+    *tree = (Tree){.forest = tree->forest};
 }
 
 static Status save_children(Space *space, Context *context, Child *children, uint32_t count,

@@ -296,7 +296,9 @@ static void change_rows(World *world, const State *before, ChangeKind kind, int3
     }
     Batch batch = make_batch(world, keys, count);
     bool was_done[BATCH_ROWS];
-    for (int attempt = 0; attempt < 2; attempt++) {
+    // A clustered table does not remember an update that changed nothing.
+    int attempt_count = world->scenario.is_clustered && kind != CHANGE_DELETE ? 1 : 2;
+    for (int attempt = 0; attempt < attempt_count; attempt++) {
         OK(kind == CHANGE_DELETE
                ? table_delete(world->transaction, world->table, ids, count, was_done)
                : table_update(world->transaction, world->table, ids, &batch, was_done));
