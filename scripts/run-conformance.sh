@@ -5,4 +5,4 @@ set -euo pipefail
 slt=$1/slt cases=$2
 
 "$slt" --check "$cases"/views/*.slt
-"$slt" "$cases"/reports.slt "$cases"/sqlite/*.slt
+"$slt" "$cases"/reports.slt "$cases"/{sqlite,postgres,patterns}/*.slt

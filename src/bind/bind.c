@@ -52,11 +52,12 @@ Status bind_statement(BindEnvironment *environment, const SyntaxQuery *query,
     Query start = *environment->query;
     Binder binder = {0};
     do {
-        bool tracks_presence = binder.tracks_presence;
+        Binder earlier = binder;
         *environment->query = start;
         binder = new_binder(environment);
         binder.statement = query;
-        binder.tracks_presence = tracks_presence;
+        binder.tracks_presence = earlier.tracks_presence;
+        binder.tracks_tables = earlier.tracks_tables;
         Rows rows;
         TRY(bind_query(&binder, query, &rows));
         TRY(finish_statement(&binder, &rows, bound));

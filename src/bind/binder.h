@@ -36,6 +36,7 @@ typedef struct {
     bool hides_fields;        // They can be named only with the qualifier.
     bool is_scalar;           // A function of one column, for which its own name also stands.
     bool is_padded;           // An outer join can make its whole row NULL.
+    Column table_id;          // If tracked: its tableoid, which is that of the row's partition.
     Column presence;          // If tracked: true, or NULL in a padded row.
 } Range;
 typedef LIST(Range) RangeList;
@@ -87,7 +88,8 @@ typedef struct Level {
     Clause clause;
     OutputList aliases; // Names to fall back on, in QUALIFY.
     AssignmentList aggregates;
-    ExpressionList direct_arguments; // Of ordered-set aggregates.
+    AssignmentList direct_arguments; // Of ordered-set aggregates, which read these columns instead.
+    AssignmentList merges;           // The columns that USING computes.
     LIST(GroupingCall) groupings;
     LIST(const struct WindowDefinition *) named_windows;
     LIST(struct WindowGroup) windows;
@@ -133,6 +135,7 @@ typedef struct {
 
     uint32_t unsettled_count; // Uses of parameters of unknown type, not yet looked at.
     bool tracks_presence;     // Outer joins mark their padded rows, for whole-row values.
+    bool tracks_tables;       // Scans compute tableoid.
     bool must_repeat;         // Binding learned something that changes what it had already made.
 } Binder;
 

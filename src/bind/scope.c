@@ -143,6 +143,27 @@ static const Expression *read_whole_row(Binder *binder, RangePlace place, Positi
     return row_value_new(binder, presence, fields, false);
 }
 
+static bool is_system_column(const char *name) {
+    static const char *const names[] = {"tableoid", "ctid", "xmin", "xmax", "cmin", "cmax"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (name_equal(name, names[i])) return true;
+    }
+    return false;
+}
+
+static const Expression *read_system_column(Binder *binder, RangePlace place, const char *name,
+                                            Position position) {
+    bool is_table_id = name_equal(name, "tableoid");
+    if (is_table_id && place.range->table_id.id)
+        return read_field(binder, place.level, &(Field){.column = place.range->table_id}, position);
+    if (!is_table_id || (binder->tracks_tables && !binder->must_repeat) || !binder->statement) {
+        return bind_refuse(binder, 0, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                           "system column \"%s\" is not supported here", name);
+    }
+    binder->tracks_tables = binder->must_repeat = true;
+    return expression_null(binder->arena, type_of_alias(ALIAS_OID));
+}
+
 static const Expression *bind_unqualified(Binder *binder, const Syntax *syntax) {
     const char *name = syntax->names.items[0];
     for (const Level *level = binder->level; level; level = level->parent) {
@@ -160,6 +181,9 @@ static const Expression *bind_unqualified(Binder *binder, const Syntax *syntax) 
     RangePlace place;
     if (find_range(binder, syntax->names, &place) != STATUS_OK) return NULL;
     if (place.range) return read_whole_row(binder, place, syntax->position);
+    place = (RangePlace){binder->level, binder->level->ranges.items};
+    if (place.level->ranges.count == 1 && place.range->relation && is_system_column(name))
+        return read_system_column(binder, place, name, syntax->position);
     bind_error(binder, 0, SQLSTATE_UNDEFINED_COLUMN, "column \"%s\" does not exist", name);
     suggest_column(binder, name);
     return NULL;
@@ -173,6 +197,8 @@ static const Expression *bind_qualified(Binder *binder, const Syntax *syntax) {
     if (require_range(binder, qualifiers, &place) != STATUS_OK) return NULL;
     if (find_field(binder, place.range, name, &field) != STATUS_OK) return NULL;
     if (field) return read_field(binder, place.level, field, syntax->position);
+    if (place.range->relation && is_system_column(name))
+        return read_system_column(binder, place, name, syntax->position);
     bind_error(binder, 0, SQLSTATE_UNDEFINED_COLUMN, "column %s.%s does not exist",
                place.range->name, name);
     suggest_column(binder, name);

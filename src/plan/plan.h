@@ -139,7 +139,7 @@ typedef enum {
 
 typedef struct {
     BoundKind kind;
-    const Expression *offset; // Reads no column. For ROWS and GROUPS it is a bigint.
+    const Expression *offset; // The same in all rows. For ROWS and GROUPS it is a bigint.
     // For RANGE with an offset: the current row's key moved by it, and a row's key in that type.
     const Expression *edge, *key;
 } FrameBound;

@@ -98,10 +98,12 @@ static Status bind_offset(Binder *binder, const Syntax *call, const Expression *
     Level outer = *level;
     level->pattern = NULL;
     level->clause = (Clause){"navigation offsets"};
+    uint32_t start = binder->references.count;
     *offset = bind_count(binder, call->arguments.items[1], "a navigation's offset");
     level->pattern = outer.pattern;
     level->clause = outer.clause;
-    return ALLOCATED(*offset);
+    TRY(ALLOCATED(*offset));
+    return check_fixed(binder, start, "a navigation's offset");
 }
 
 // PREV or NEXT can stand directly around FIRST or LAST, and no other nesting is allowed.

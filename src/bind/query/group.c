@@ -4,9 +4,21 @@
 #include "bind/value/value.h"
 #include "bind/value/window.h"
 
+// What USING computes the column from, or NULL.
+static const Expression *find_merge(const Grouping *grouping, const Expression *value) {
+    if (value->kind != EXPRESSION_COLUMN) return NULL;
+    LIST_EACH (merge, grouping->binder->level->merges) {
+        if (merge->column.id == value->column.id) return merge->expression;
+    }
+    return NULL;
+}
+
 int32_t grouping_find_key(const Grouping *grouping, const Expression *value) {
     for (uint32_t i = 0; i < grouping->keys.count; i++) {
-        if (expression_equal(grouping->keys.items[i].value, value)) return (int32_t)i;
+        const Expression *key = grouping->keys.items[i].value;
+        if (expression_equal(key, value)) return (int32_t)i;
+        const Expression *merged = find_merge(grouping, key);
+        if (merged && expression_equal(merged, value)) return (int32_t)i;
     }
     return -1;
 }
@@ -267,6 +279,11 @@ Status grouping_rewrite(Arena *arena, const Expression **value, void *state) {
     if (key < 0) {
         if (!is_input_column(grouping, *value))
             return expression_rewrite_children(arena, value, rewrite_part, grouping);
+        const Expression *merged = find_merge(grouping, *value);
+        if (merged) {
+            *value = merged;
+            return grouping_rewrite(arena, value, grouping);
+        }
         key = (int32_t)grouping->keys.count;
         TRY(add_determined_key(grouping, *value));
     }

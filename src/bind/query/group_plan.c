@@ -57,8 +57,35 @@ static const Expression *grouping_bits(Grouping *grouping, const GroupingCall *c
     return integer_constant(grouping->binder->arena, bits);
 }
 
-static Status plan_one_set(Grouping *grouping, const GroupInput *input, const Plan **plan) {
+// They read the keys, and those that the set leaves out are NULL.
+static Status add_direct_arguments(Grouping *grouping, NumberList set, GroupInput *input) {
+    Binder *binder = grouping->binder;
+    Arena *arena = binder->arena;
+    if (binder->level->direct_arguments.count == 0) return STATUS_OK;
+    AssignmentList keys = {0}, arguments = binder->level->direct_arguments;
+    for (uint32_t i = 0; i < input->keys.count; i++) {
+        Column key = input->keys.items[i];
+        Assignment value = {grouping->keys.items[i].column, grouping_set_has(set, i)
+                                                                ? expression_column(arena, key)
+                                                                : expression_null(arena, key.type)};
+        TRY(ALLOCATED(value.expression));
+        TRY(LIST_APPEND(arena, &keys, value));
+    }
+    Site site = {binder, input->input};
+    TRY(LIST_UNSHARE(arena, &arguments));
+    LIST_EACH (argument, arguments) {
+        TRY(expression_substitute(arena, &argument->expression, keys));
+        TRY(site_resolve(arena, &argument->expression, &site));
+    }
+    LIST_EACH (aggregate, input->aggregates)
+        TRY(expression_substitute(arena, &aggregate->expression, arguments));
+    input->input = site.plan;
+    return STATUS_OK;
+}
+
+static Status plan_one_set(Grouping *grouping, GroupInput *input, const Plan **plan) {
     Arena *arena = grouping->binder->arena;
+    TRY(add_direct_arguments(grouping, grouping->sets.items[0], input));
     AssignmentList constants = {0};
     LIST_EACH (call, grouping->binder->level->groupings) {
         Assignment bits = {call->column, grouping_bits(grouping, call, grouping->sets.items[0])};
@@ -102,6 +129,7 @@ static Status plan_arm(Grouping *grouping, const WithNode *with, GroupInput inpu
     Binder *binder = grouping->binder;
     Arena *arena = binder->arena;
     TRY(consume_input(binder, with, &input));
+    TRY(add_direct_arguments(grouping, set, &input));
     ColumnList keys = {0};
     AssignmentList outputs = {0};
     Column column;

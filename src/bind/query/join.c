@@ -206,6 +206,7 @@ static Status plan_whole_join(Join *join, const Plan **plan) {
         *plan = join_items(binder, join->left.plan, join->right.plan, join->is_lateral);
         if (join->condition) *plan = filter_rows(binder, *plan, join->condition);
     }
+    TRY(LIST_EXTEND(binder->arena, &binder->level->merges, join->merges));
     return ALLOCATED(*plan = plan_extend(binder->arena, *plan, join->merges));
 }
 

@@ -95,6 +95,20 @@ static Status note_use(Binder *binder, const SyntaxFrom *syntax, const Relation 
     return LIST_APPEND(binder->arena, &uses->tables, use);
 }
 
+// The scan of a partitioned table emits the row's partition last.
+static Status add_table_id(Binder *binder, const Plan **plan, Range *range) {
+    Arena *arena = binder->arena;
+    ColumnList columns = (*plan)->columns;
+    const Expression *id = range->relation->kind == RELATION_PARTITIONED
+                               ? expression_column(arena, columns.items[columns.count - 1])
+                               : expression_bigint(arena, range->relation->id);
+    AssignmentList added = {0};
+    TRY(assignment_add(binder->query, &added,
+                       expression_cast(arena, id, type_of_alias(ALIAS_OID), CAST_EXPLICIT),
+                       "tableoid", &range->table_id));
+    return ALLOCATED(*plan = plan_extend(arena, *plan, added));
+}
+
 static Status bind_relation(Binder *binder, const SyntaxFrom *syntax, const Relation *relation,
                             const Plan **plan, Range *range) {
     TRY(note_dependency(binder, relation));
@@ -111,11 +125,14 @@ static Status bind_relation(Binder *binder, const SyntaxFrom *syntax, const Rela
         return bind_error(binder, 0, SQLSTATE_OBJECT_NOT_READY,
                           "materialized view \"%s\" has not been populated", relation->name);
     }
-    TRY(ALLOCATED(*plan = plan_scan(binder->query, relation, syntax->alias.name, (NumberList){0})));
+    bool is_partitioned = relation->kind == RELATION_PARTITIONED;
+    NumberList extra = {(uint32_t[]){POSITION_PARTITION}, is_partitioned && binder->tracks_tables};
+    TRY(ALLOCATED(*plan = plan_scan(binder->query, relation, syntax->alias.name, extra)));
     // A partitioned table has no rows of its own.
-    if (syntax->is_only && relation->kind == RELATION_PARTITIONED)
+    if (syntax->is_only && is_partitioned)
         TRY(ALLOCATED(*plan = plan_empty(binder->arena, (*plan)->columns)));
-    return scope_table_range(binder, relation, (*plan)->columns, NULL, range);
+    TRY(scope_table_range(binder, relation, (*plan)->columns, NULL, range));
+    return binder->tracks_tables ? add_table_id(binder, plan, range) : STATUS_OK;
 }
 
 // Leaves `*plan` NULL if there is no such view.

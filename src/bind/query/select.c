@@ -65,7 +65,7 @@ static Status add_grouping(Binder *binder, Clauses *clauses, const Plan **plan) 
     LIST_EACH (window, binder->level->windows)
         TRY(window_group_rewrite(arena, window, grouping_rewrite, grouping));
     LIST_EACH (argument, binder->level->direct_arguments)
-        TRY(grouping_rewrite(arena, argument, grouping));
+        TRY(grouping_rewrite(arena, &argument->expression, grouping));
     TRY(grouping_plan(grouping, plan));
     return clauses->having ? ALLOCATED(*plan = filter_rows(binder, *plan, clauses->having))
                            : STATUS_OK;
@@ -83,8 +83,12 @@ static Status add_window(Site *site, WindowGroup *group) {
     WindowNode window = {.calls = {group->calls.items, group->calls.count}};
     TRY(site_compute_columns(site, group->partition, &window.partition));
     TRY(site_compute_order(site, group->order, &window.order));
+    LIST_EACH (call, window.calls) {
+        if (call->frame.start.offset) TRY(site_resolve(arena, &call->frame.start.offset, site));
+        if (call->frame.end.offset) TRY(site_resolve(arena, &call->frame.end.offset, site));
+        TRY(bind_frame_edges(binder, &call->frame, window.order));
+    }
     TRY(site_flush(site));
-    LIST_EACH (call, window.calls) TRY(bind_frame_edges(binder, &call->frame, window.order));
     if (group->pattern) {
         window.pattern = group->pattern->specification;
         window.pattern_frame = group->pattern_frame;

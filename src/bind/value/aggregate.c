@@ -149,16 +149,22 @@ static const Expression *add_aggregate(Binder *binder, Level *level, const Expre
     return read_result(binder, level, column, syntax->position);
 }
 
+// A direct argument is one value for the group, so it reads the keys as an output would.
+static Status make_direct(Binder *binder, Level *level, const Expression **argument) {
+    if (!expression_find(*argument, EXPRESSION_COLUMN)) return STATUS_OK;
+    Column column;
+    TRY(assignment_add(binder->query, &level->direct_arguments, *argument, "argument", &column));
+    return ALLOCATED(*argument = expression_column(binder->arena, column));
+}
+
 const Expression *bind_aggregate(Binder *binder, const Syntax *syntax) {
     uint32_t start = binder->references.count;
     const Expression *aggregate = bind_aggregate_call(binder, syntax);
     Level *level = aggregate ? claim_references(binder, start, "aggregate functions") : NULL;
     if (!level) return NULL;
+    // Nothing else shares the new call's children yet.
     for (uint32_t i = 0; syntax->call->is_within_group && i < syntax->arguments.count; i++) {
-        // A direct argument is one value for the group, so it is checked as an output would be.
-        if (LIST_APPEND(binder->arena, &level->direct_arguments, aggregate->children.items[i]) !=
-            STATUS_OK)
-            return NULL;
+        if (make_direct(binder, level, &aggregate->children.items[i]) != STATUS_OK) return NULL;
     }
     return add_aggregate(binder, level, aggregate, syntax);
 }
@@ -241,7 +247,10 @@ const Expression *bind_hypothetical_rank(Binder *binder, const Syntax *syntax) {
                            syntax->name);
     }
     Level *level = claim_references(binder, start, "aggregate functions");
-    if (!level || LIST_EXTEND(arena, &level->direct_arguments, values) != STATUS_OK) return NULL;
+    if (!level) return NULL;
+    LIST_EACH (value, values) {
+        if (make_direct(binder, level, value) != STATUS_OK) return NULL;
+    }
 
     const Expression *count = count_call(binder, syntax, order);
     const Expression *precedes = test_precedes(binder, order, values, is_cumulative);

@@ -111,10 +111,9 @@ static const Expression *bind_typeof(Binder *binder, const Syntax *syntax) {
     const Expression *value = bind_value(binder, syntax->arguments.items[0]);
     if (!value) return NULL;
     if (is_row_value(value)) return expression_text(binder->arena, "record");
-    Type type = value->type.kind == TYPE_ARRAY ? type_element(value->type) : value->type;
-    type = type.kind == TYPE_NUMERIC ? type_bare_numeric() : type_of(type.kind);
-    if (value->type.kind == TYPE_ARRAY) type = type_array_of(type);
-    return expression_text(binder->arena, type_name(type).text);
+    Type type = type_of_alias(ALIAS_REGTYPE);
+    return expression_constant(binder->arena, type,
+                               value_from_integer(type, type_oid(value->type)));
 }
 
 static const Expression *bind_row_to_json(Binder *binder, const Syntax *syntax) {

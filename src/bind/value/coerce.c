@@ -148,6 +148,11 @@ const Expression *coerce_to_column(Binder *binder, const Expression *value, Type
 
 Status unify_type(Binder *binder, const char *construct, Type type, Type *common) {
     Type earlier = *common;
+    // Each kind of text converts to the others, so the first one stands.
+    if (type_is_text(earlier) && type_is_text(type) && earlier.kind != type.kind) {
+        *common = type_of(earlier.kind);
+        return STATUS_OK;
+    }
     if (type_equal(earlier, type) || cast_common_type(earlier, type, common)) return STATUS_OK;
     return bind_error(binder, 0, SQLSTATE_DATATYPE_MISMATCH, "%s types %s and %s cannot be matched",
                       construct, type_name(earlier).text, type_name(type).text);
@@ -194,7 +199,8 @@ const Expression *bind_cast_value(Binder *binder, const Expression *value, Type 
     }
     if (type.kind == TYPE_NUMERIC && (type.flags & TYPE_FLAG_BARE)) {
         if (value->type.kind == TYPE_NUMERIC) return value;
-        if (value->kind == EXPRESSION_CONSTANT) type = type_beside(value, type);
+        if (value->kind == EXPRESSION_CONSTANT && value->type.kind == TYPE_UNKNOWN)
+            type = type_beside(value, type);
     }
     return coerce(binder, value, type, CAST_EXPLICIT);
 }

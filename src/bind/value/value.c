@@ -225,16 +225,28 @@ const Expression *bind_condition(Binder *binder, const Syntax *syntax, const cha
     return require_type(binder, syntax, TYPE_BOOLEAN, construct);
 }
 
+static Status check_no_variables(Binder *binder, uint32_t start, const char *construct) {
+    for (uint32_t i = start; i < binder->references.count; i++) {
+        if (binder->references.items[i].depth != binder->level->depth) continue;
+        return bind_error(binder, binder->references.items[i].position,
+                          SQLSTATE_INVALID_COLUMN_REFERENCE,
+                          "argument of %s must not contain variables", construct);
+    }
+    return STATUS_OK;
+}
+
+Status check_fixed(Binder *binder, uint32_t start, const char *construct) {
+    TRY(check_no_variables(binder, start, construct));
+    if (binder->references.count == start) return STATUS_OK;
+    return bind_error(binder, binder->references.items[start].position,
+                      SQLSTATE_FEATURE_NOT_SUPPORTED,
+                      "argument of %s cannot read a column of an outer query", construct);
+}
+
 const Expression *bind_count(Binder *binder, const Syntax *syntax, const char *construct) {
     uint32_t start = binder->references.count;
     const Expression *value = require_type(binder, syntax, TYPE_BIGINT, construct);
-    for (uint32_t i = start; value && i < binder->references.count; i++) {
-        if (binder->references.items[i].depth != binder->level->depth) continue;
-        return bind_refuse(binder, binder->references.items[i].position,
-                           SQLSTATE_INVALID_COLUMN_REFERENCE,
-                           "argument of %s must not contain variables", construct);
-    }
-    return value;
+    return value && check_no_variables(binder, start, construct) == STATUS_OK ? value : NULL;
 }
 
 Status bind_expanding(Binder *binder, const Syntax *syntax, OutputList *outputs) {

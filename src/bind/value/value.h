@@ -12,6 +12,8 @@ Status bind_scalars(Binder *binder, SyntaxList syntax, ExpressionList *values);
 const Expression *bind_condition(Binder *binder, const Syntax *syntax, const char *construct);
 // A bigint that reads no column of the current level, as for LIMIT.
 const Expression *bind_count(Binder *binder, const Syntax *syntax, const char *construct);
+// Fails if any column of any level was read from reference number `start` on.
+Status check_fixed(Binder *binder, uint32_t start, const char *construct);
 // Appends a value, or the several that a star stands for.
 Status bind_expanding(Binder *binder, const Syntax *syntax, OutputList *outputs);
 

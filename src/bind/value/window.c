@@ -19,13 +19,8 @@ static const Expression *bind_range_offset(Binder *binder, const Syntax *syntax,
                            "RANGE with offset PRECEDING/FOLLOWING requires exactly one ORDER BY "
                            "column");
     }
-    uint32_t start = binder->references.count;
     const Expression *offset = bind_scalar(binder, syntax);
     if (!offset) return NULL;
-    if (binder->references.count > start) {
-        return bind_refuse(binder, syntax->position, SQLSTATE_INVALID_COLUMN_REFERENCE,
-                           "argument of RANGE must not contain variables");
-    }
     Type key = order.items[0].value->type, given = offset->type;
     bool is_unknown = given.kind == TYPE_UNKNOWN;
     if (is_temporal(key) && (is_unknown || given.kind == TYPE_INTERVAL))
@@ -55,10 +50,12 @@ static Status bind_bound(Binder *binder, const SyntaxBound *syntax, const Window
     bound->kind = kinds[syntax->kind];
     if (!syntax->offset) return STATUS_OK;
     FrameUnit unit = window->frame.unit;
+    const char *construct = unit == FRAME_RANGE ? "RANGE" : unit == FRAME_ROWS ? "ROWS" : "GROUPS";
+    uint32_t start = binder->references.count;
     bound->offset = unit == FRAME_RANGE ? bind_range_offset(binder, syntax->offset, window->order)
-                                        : bind_count(binder, syntax->offset,
-                                                     unit == FRAME_ROWS ? "ROWS" : "GROUPS");
-    return ALLOCATED(bound->offset);
+                                        : bind_count(binder, syntax->offset, construct);
+    TRY(ALLOCATED(bound->offset));
+    return check_fixed(binder, start, construct);
 }
 
 static Status bind_frame(Binder *binder, const SyntaxFrame *syntax, WindowDefinition *window) {
@@ -77,7 +74,8 @@ static Status bind_frame(Binder *binder, const SyntaxFrame *syntax, WindowDefini
         return bind_error(binder, syntax->position, SQLSTATE_WINDOWING_ERROR,
                           "GROUPS mode requires an ORDER BY clause");
     }
-    binder->level->clause = (Clause){"window frame offsets"};
+    binder->level->clause =
+        (Clause){"window frame offsets", window->syntax->match ? 0 : ALLOW_SUBQUERIES};
     TRY(bind_bound(binder, &syntax->start, window, &frame->start));
     return bind_bound(binder, &syntax->end, window, &frame->end);
 }

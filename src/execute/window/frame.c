@@ -78,8 +78,7 @@ Status window_rows_evaluate(const WindowRows *window, const Program *program, ui
 static Status compile_bound(Compiler *compiler, Operator *self, const FrameBound *bound,
                             ColumnList input, BoundProgram *program) {
     if (!bound->offset) return STATUS_OK;
-    TRY(compile_program(compiler, self, EXPRESSIONS(bound->offset), (ColumnList){0},
-                        &program->offset));
+    TRY(compile_program(compiler, self, EXPRESSIONS(bound->offset), input, &program->offset));
     if (!bound->edge) return STATUS_OK;
     return compile_program(compiler, self, EXPRESSIONS(bound->edge, bound->key), input,
                            &program->edge_and_key);
@@ -106,7 +105,9 @@ static Status evaluate_offset(const Edge *edge, uint64_t *offset) {
     Lane *lane = edge->window->lane;
     const char *side = edge->is_end ? "ending" : "starting";
     Vector result;
-    TRY(program_evaluate(edge->own->offset, &lane->evaluation, &(Batch){.row_count = 1}, &result));
+    Batch first_row = edge->window->rows;
+    first_row.row_count = 1;
+    TRY(program_evaluate(edge->own->offset, &lane->evaluation, &first_row, &result));
     Value value = vector_get(&result, 0);
     if (value.is_null) {
         return error_set(lane->context->error, SQLSTATE_NULL_VALUE_NOT_ALLOWED,

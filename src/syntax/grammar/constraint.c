@@ -128,7 +128,13 @@ static Status parse_column_source(Parser *parser, SyntaxColumn *column) {
                         "multiple default values specified for column \"%s\"", column->name);
     if (skip(parser, "generated")) return parse_generated(parser, column);
     TRY(expect(parser, "default"));
-    return parse_expression_with_sql(parser, &column->default_value, &column->default_sql);
+    const Token *first = parser->token;
+    TRY(parse_expression_with_sql(parser, &column->default_value, &column->default_sql));
+    SyntaxKind kind = column->default_value->kind;
+    bool is_predicate = kind >= SYNTAX_AND && kind <= SYNTAX_ALL && kind != SYNTAX_IS_DISTINCT;
+    if (!is_predicate || first + first->partner + 1 == parser->token) return STATUS_OK;
+    return malformed(parser, column->default_value->position,
+                     "a predicate needs parentheses to be a column's default");
 }
 
 Status parse_column(Parser *parser, bool has_type, SyntaxColumn *column,

@@ -22,8 +22,11 @@ static Status parse_key(Parser *parser, SyntaxKey *key) {
             !name_equal(collation, "default"))
             return unsupported(parser, "a collation other than \"C\"");
     }
-    // Under the C collation, these classes order as the default one does.
-    skip_one_of(parser, "text_pattern_ops varchar_pattern_ops bpchar_pattern_ops");
+    // These are the types' default classes, or under the C collation order as those do.
+    skip_one_of(parser, "bool_ops int2_ops int4_ops int8_ops float4_ops float8_ops numeric_ops "
+                        "text_ops varchar_ops bpchar_ops date_ops time_ops timestamp_ops "
+                        "timestamptz_ops interval_ops uuid_ops bytea_ops array_ops "
+                        "text_pattern_ops varchar_pattern_ops bpchar_pattern_ops");
     if (token_is_name(parser->token) && !looking_at(parser, "nulls"))
         return unsupported(parser, "an operator class");
     return parse_ordering(parser, &key->is_descending, &key->nulls);

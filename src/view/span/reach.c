@@ -109,7 +109,7 @@ static Status cover_bound(Arena *arena, const WindowNode *window, FrameUnit unit
         cover_groups(&locality->after, 0);
     }
     if (bound->kind == BOUND_CURRENT_ROW) return STATUS_OK;
-    if (!bound->offset) {
+    if (!bound->offset || expression_find(bound->offset, EXPRESSION_COLUMN)) {
         *is_local = false;
     } else if (unit == FRAME_RANGE) {
         double distance;
