@@ -39,7 +39,7 @@ static Status flatten(Arena *arena, const Plan *aggregate, Flattened *flat) {
     return STATUS_OK;
 }
 
-// Leaves `*joined` NULL if the members hang together only through a cross product.
+// Leaves `*joined` NULL if the members do not hang together by equalities.
 static Status join_members(Arena *arena, Cluster *cluster, const Plan **joined) {
     TRY(cluster_remove(arena, cluster, 0, joined));
     for (uint32_t i = 0; i < cluster->members.count;) {
@@ -49,9 +49,12 @@ static Status join_members(Arena *arena, Cluster *cluster, const Plan **joined) 
         TRY(cluster_remove(arena, &rest, i++, &member));
         TRY(cluster_take_conditions(arena, &rest, *joined, member, &conditions));
         bool connects = false;
-        LIST_EACH (condition, conditions)
-            connects |=
-                reads_any(*condition, member->columns) && reads_any(*condition, (*joined)->columns);
+        LIST_EACH (condition, conditions) {
+            Binding binding;
+            connects |= binding_find(*condition, (*joined)->columns, member->columns, &binding) &&
+                        binding_is_equality(&binding) &&
+                        reads_any(binding.outer, (*joined)->columns);
+        }
         if (!connects) continue;
         TRY(ALLOCATED(*joined = plan_join(arena, JOIN_INNER, *joined, member, conditions)));
         *cluster = rest;
@@ -61,13 +64,25 @@ static Status join_members(Arena *arena, Cluster *cluster, const Plan **joined) 
     return STATUS_OK;
 }
 
+// A numeric's type grows to hold any sum or product, until it reaches the most digits.
+static bool can_fail(const Expression *value) {
+    bool is_arithmetic = expression_is_call_of(value, "+") || expression_is_call_of(value, "-") ||
+                         expression_is_call_of(value, "*");
+    if (!is_arithmetic || value->type.kind != TYPE_NUMERIC ||
+        value->type.precision == NUMERIC_MAX_DIGITS)
+        return expression_can_fail(value);
+    LIST_EACH (operand, value->children) {
+        if (can_fail(*operand)) return true;
+    }
+    return false;
+}
+
 // The arguments are then computed for rows that may have no partner, so they must not fail.
 static Status offer_split(Arena *arena, const Flattened *flat, Split split, SplitList *splits) {
     LIST_EACH (call, flat->calls) {
         if ((*call)->children.count == 0) continue;
         const Expression *argument = (*call)->children.items[0];
-        if (!reads_only(argument, split.inner->columns) || expression_can_fail(argument))
-            return STATUS_OK;
+        if (!reads_only(argument, split.inner->columns) || can_fail(argument)) return STATUS_OK;
         if (split.pads_inner && !is_null_when_padded(argument)) return STATUS_OK;
     }
     ColumnList joined_on;
@@ -146,6 +161,14 @@ static bool has_no_estimate(const Plan *plan, void *state) {
            (plan->kind == PLAN_SCAN && plan->scan.relation->kind == RELATION_VIEW_STATE);
 }
 
+static uint64_t count_stored_rows(const Plan *plan) {
+    uint64_t count = plan->kind == PLAN_SCAN && plan->scan.relation->table
+                         ? table_row_count(plan->scan.relation->table)
+                         : 0;
+    LIST_EACH (input, plan->inputs) count += count_stored_rows(*input);
+    return count;
+}
+
 // Zero for none, else one more than the split's position.
 static Status choose_split(Staging *staging, const Flattened *flat, SplitList splits,
                            uint32_t *choice) {
@@ -154,7 +177,9 @@ static Status choose_split(Staging *staging, const Flattened *flat, SplitList sp
     *choice = given && made->count < given->count && given->items[made->count] <= splits.count
                   ? given->items[made->count]
                   : 0;
-    double best = LEAST_SHRINKAGE;
+    double best = LEAST_SHRINKAGE, joined_count = 0;
+    if (!given && splits.count > 0 && !plan_find(flat->join, has_no_estimate, NULL))
+        TRY(guess_row_count(staging->query, flat->join, &joined_count));
     for (uint32_t i = 0; !given && i < splits.count; i++) {
         ExpressionList keys = flat->keys;
         const Plan *groups;
@@ -163,7 +188,10 @@ static Status choose_split(Staging *staging, const Flattened *flat, SplitList sp
         TRY(group_inner_side(staging->query, flat, &splits.items[i], &keys, &groups));
         TRY(guess_row_count(staging->query, splits.items[i].inner, &row_count));
         TRY(guess_row_count(staging->query, groups, &group_count));
-        if (row_count < best * MAX(group_count, 1.0)) continue;
+        // Without the side that is peeled off, the rest might join to far more rows than the whole.
+        bool explodes =
+            row_count > 2 * MAX(joined_count, (double)count_stored_rows(splits.items[i].inner));
+        if (explodes || row_count < best * MAX(group_count, 1.0)) continue;
         best = row_count / MAX(group_count, 1.0);
         *choice = i + 1;
     }
