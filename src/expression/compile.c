@@ -1,6 +1,8 @@
 // Turns expressions into a program: finds columns, merges equal steps, and prepares constants.
 #include "expression/node.h"
+#include "expression/operands.h"
 #include "expression/program.h"
+#include "function/narrowing.h"
 
 enum { STRING_COST = 4, ROW_KERNEL_COST = 16, GREATEST_COST = 1 << 20 };
 
@@ -42,6 +44,7 @@ static void note_use(Compiler *compiler, Step *step) {
     if (step->is_used && step->memo == 0 && step->operand_count > 0)
         step->memo = ++compiler->program->memo_count;
     step->is_used = true;
+    step->exact_use_count++;
 }
 
 static uint32_t own_cost(const Step *step) {
@@ -55,10 +58,15 @@ static uint32_t own_cost(const Step *step) {
 }
 
 static void inherit(Compiler *compiler, Step *step) {
+    const Function *function =
+        step->expression.kind == EXPRESSION_CALL ? step->expression.function : NULL;
+    step->can_narrow = function && function_can_narrow(function, step->expression.type);
     step->cost = own_cost(step);
     for (uint32_t i = 0; i < step->operand_count; i++) {
         Step *operand = step->operands[i];
         note_use(compiler, operand);
+        if (operand->can_narrow && function)
+            operand->exact_use_count -= function_takes_narrowed(function);
         step->height = MAX(step->height, operand->height + 1);
         step->cost = MIN(step->cost + operand->cost, (uint32_t)GREATEST_COST);
         step->is_volatile |= operand->is_volatile;
@@ -159,4 +167,8 @@ Status program_compile(Arena *arena, ExpressionList expressions, ColumnList inpu
     }
     *compiled = program;
     return STATUS_OK;
+}
+
+void program_dedicate_result(const Program *program, uint32_t result, const Function *aggregate) {
+    program->results[result]->exact_use_count -= function_takes_narrowed(aggregate);
 }

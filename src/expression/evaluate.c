@@ -1,5 +1,6 @@
 // Evaluates steps over frames. A batch is tried whole, and only after an error row by row.
 #include "expression/program.h"
+#include "function/narrowing.h"
 
 enum { FEW_OPERANDS = 3, STACK_CHECK_INTERVAL = 16, WORTH_REMEMBERING = 3 };
 
@@ -75,6 +76,8 @@ static Status evaluate_eagerly(const Step *step, Frame *frame, Vector *result) {
     }
     Call call = {frame->scratch, operands,         step->operand_count,
                  frame->count,   expression->type, step->prepared};
+    if (step->can_narrow && step->exact_use_count == 0 && frame->count > 1 && !frame->is_of_slots)
+        return function_call_narrowing(expression->function, &call, result);
     return function_call(expression->function, &call, result);
 }
 

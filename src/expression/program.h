@@ -14,7 +14,9 @@ typedef struct Step {
     int32_t input; // The position of the one column that it depends on, or a value above.
     uint32_t memo; // One more than its place in a frame's memory, if it has several users.
     uint32_t height;
-    uint32_t cost; // Roughly, in comparisons of integers.
+    uint32_t cost;            // Roughly, in comparisons of integers.
+    uint32_t exact_use_count; // Of the users that need its result in its own type.
+    bool can_narrow;
     bool is_used;
     bool is_volatile; // This and the next are true of a step if they are of an operand.
     bool can_fail;

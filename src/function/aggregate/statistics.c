@@ -146,7 +146,7 @@ static Status return_statistic(const Call *call, Value *result, long double numb
     static Status finish_##name(const Call *call, const void *state, Value *result) { \
         Fit f;                                                                        \
         TRY(find_fit(call->scratch, state, &f));                                      \
-        return f.n > 0 && (is_defined) ? return_double(result, (double)(value))       \
+        return f.n > 0 && (is_defined) ? return_statistic(call, result, value)        \
                                        : return_null(result);                         \
     }                                                                                 \
     AGGREGATE_FINISH(name, finish_##name)

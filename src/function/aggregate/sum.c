@@ -56,6 +56,21 @@ typedef struct {
     int64_t count;
 } ExactSum;
 
+// The halves of the numbers are added apart, so that no carry keeps the loop from vectorizing.
+#define SUM_OF_FLAT(name, Number)                                                        \
+    static ALWAYS_INLINE bool total_##name(const Number *restrict numbers, size_t count, \
+                                           Int128 *total) {                              \
+        uint64_t low = 0, high = 0;                                                      \
+        for (size_t row = 0; row < count; row++) {                                       \
+            low += (uint64_t)(int64_t)numbers[row];                                      \
+            high += ((uint64_t)(int64_t)numbers[row] ^ UINT64_C(1) << 63) >> 32;         \
+        }                                                                                \
+        high -= (uint64_t)count << 31;                                                   \
+        *total += (Int128)(int64_t)high * (INT64_C(1) << 32) + (low - (high << 32));     \
+        return true;                                                                     \
+    }                                                                                    \
+    FAST_KERNEL(name##_total, total_##name(call->arguments->values, call->row_count, results))
+
 #define EXACT_SUM(name, Number)                                                              \
     static ALWAYS_INLINE Status add_##name(const Call *call, void *state, const void *value, \
                                            Arena *heap) {                                    \
@@ -63,7 +78,19 @@ typedef struct {
         ((ExactSum *)state)->count++;                                                        \
         return STATUS_OK;                                                                    \
     }                                                                                        \
-    AGGREGATE_OF_VALUES(name, ExactSum, add_##name, sizeof(Number))
+    AGGREGATE_OF_VALUES(each_##name, ExactSum, add_##name, sizeof(Number))                   \
+    SUM_OF_FLAT(name, Number);                                                               \
+    static Status name##_update(const Call *call, char *const *states, size_t offset,        \
+                                Arena *heap) {                                               \
+        return each_##name##_update(call, states, offset, heap);                             \
+    }                                                                                        \
+    static Status name##_update_one(const Call *call, char *state, Arena *heap) {            \
+        if (call->arguments->shape != VECTOR_FLAT || call->arguments->validity)              \
+            return each_##name##_update_one(call, state, heap);                              \
+        name##_total[call->scratch->context->cpu_level](call, &((ExactSum *)state)->sum);    \
+        ((ExactSum *)state)->count += call->row_count;                                       \
+        return STATUS_OK;                                                                    \
+    }
 EXACT_SUM(int16, int16_t)
 EXACT_SUM(int32, int32_t)
 EXACT_SUM(int64, int64_t)
