@@ -2,6 +2,8 @@
 
 import ctypes
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +30,10 @@ class Engine(ABC):
     def query(self, sql: str) -> Rows:
         """Plans and runs one statement, and fetches all its rows."""
 
+    def drain(self, sql: str) -> None:
+        """Like `query`, but fetches columns where it can, so that Python's own work stays small."""
+        self.query(sql)
+
     @abstractmethod
     def close(self) -> None: ...
 
@@ -52,6 +58,9 @@ class DuckDB(Engine):
 
     def query(self, sql: str) -> Rows:
         return self.connection.execute(sql).fetchall()
+
+    def drain(self, sql: str) -> None:
+        self.connection.execute(sql).to_arrow_table()
 
     def close(self) -> None:
         self.connection.close()
@@ -94,19 +103,35 @@ class Freshet(Engine):
     def run(self, sql: str) -> None:
         self.check(self.library.freshet_execute(self.connection, sql.encode()))
 
-    def query(self, sql: str) -> Rows:
-        library, statement, rows = self.library, ctypes.c_void_p(), []
+    @contextmanager
+    def prepared(self, sql: str) -> Iterator[tuple[ctypes.c_void_p, range]]:
+        """A statement, and the numbers of its columns."""
+        library, statement = self.library, ctypes.c_void_p()
         self.check(
             library.freshet_prepare(self.connection, sql.encode(), ctypes.byref(statement), None)
         )
         try:
-            columns = range(library.freshet_column_count(statement))
+            yield statement, range(library.freshet_column_count(statement))
+        finally:
+            library.freshet_finalize(statement)
+
+    def query(self, sql: str) -> Rows:
+        library, rows = self.library, []
+        with self.prepared(sql) as (statement, columns):
             while self.check(library.freshet_step(statement)) == self.ROW:
                 texts = (library.freshet_column_text(statement, i, None) for i in columns)
                 rows.append(tuple(None if text is None else text.decode() for text in texts))
-        finally:
-            library.freshet_finalize(statement)
         return rows
+
+    def drain(self, sql: str) -> None:
+        library, row_count, vector = self.library, ctypes.c_size_t(), (ctypes.c_void_p * 2)()
+        with self.prepared(sql) as (statement, columns):
+            while (
+                self.check(library.freshet_step_batch(statement, ctypes.byref(row_count)))
+                == self.ROW
+            ):
+                for column in columns:
+                    self.check(library.freshet_column_vector(statement, column, vector))
 
     def close(self) -> None:
         self.library.freshet_close(self.database, None)

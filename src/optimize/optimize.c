@@ -1,4 +1,5 @@
 #include "optimize/normalize/normalize.h"
+#include "optimize/reducer/reducer.h"
 #include "optimize/search/memo.h"
 #include "optimize/validate.h"
 
@@ -39,6 +40,7 @@ Status optimize_plan(Query *query, const OptimizerSettings *settings, PlanRoot *
     if (root->plan->properties->needs_connection) memo.segment_count = 1;
     Required required = {{root->order}, 1};
     if (memo.segment_count > 1) required.properties.distribution.kind = DISTRIBUTION_SINGLETON;
+    TRY(reducer_expose_existence(&memo, &root->plan));
 
     Group *group;
     const Winner *winner;

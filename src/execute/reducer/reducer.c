@@ -42,9 +42,21 @@ static void describe(const Operator *self, Buffer *text) {
     describe_sweep((const Reducer *)self, SWEEP_SECOND, "; second sweep: ", text);
 }
 
+// A column that the body passes on is a grouping key, so thinning its relation drops whole groups.
+static Status push_filter(Operator *self, ColumnId column, JoinFilter *filter) {
+    const Reducer *reducer = (const Reducer *)self;
+    for (uint32_t i = 0; i < self->plan->reducer->steps.count; i++) {
+        Step *step = reducer->steps[i];
+        if (step->plan->source == REDUCER_NONE)
+            TRY(operator_pass_filter(&step->base, column, filter));
+    }
+    return STATUS_OK;
+}
+
 static const OperatorClass reducer_class = {
     .size = sizeof(Reducer),
     .state_size = sizeof(ReducerState),
+    .push_filter = push_filter,
     .describe = describe,
 };
 

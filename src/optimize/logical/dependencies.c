@@ -137,6 +137,11 @@ static Status derive_aggregate(Arena *arena, const Plan *plan, Dependencies *res
 static Status derive_by_kind(Arena *arena, const Plan *plan, Dependencies *result) {
     switch (plan->kind) {
     case PLAN_SCAN: return derive_scan(arena, plan, result);
+    case PLAN_REDUCED:
+        TRY(derive_dependencies(arena, plan->reduced.origin));
+        *result = *plan->reduced.origin->properties->dependencies;
+        return result->has_key ? depend(arena, result, result->key, plan->properties->output, false)
+                               : STATUS_OK;
     case PLAN_FILTER: return add_conditions(arena, result, plan->conditions);
     case PLAN_PROJECT:
         LIST_EACH (assignment, plan->assignments) {

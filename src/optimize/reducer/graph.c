@@ -64,6 +64,9 @@ static Status attach_join(Flattening *flattening, const Plan *plan, uint32_t fir
 // relation as long as its duplicates are not counted.
 static Status flatten(Flattening *flattening, const Plan *plan, bool is_counted) {
     TRY(optimizer_check(flattening->optimizer));
+    bool is_distinct = plan->kind == PLAN_AGGREGATE && plan->aggregate.aggregates.count == 0 &&
+                       plan->aggregate.keys.count > 0;
+    if (is_distinct && !is_counted && is_open_join(plan_input(plan))) plan = plan_input(plan);
     if (!is_open_join(plan)) return add_member(flattening, plan, is_counted);
     uint32_t first_member = flattening->graph->members.count;
     uint32_t first_condition = flattening->conditions.count;

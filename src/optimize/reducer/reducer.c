@@ -84,11 +84,14 @@ static Status can_multiply_rows(Arena *arena, const ReducerGraph *graph, bool *c
 static bool is_reduced(const Plan *plan, void *state) { return plan->kind == PLAN_REDUCED; }
 
 // Its parts share memory, so it cannot span segments. Plans for a view's changes probe indexes.
-static bool allows_reducer(const Memo *memo, const Plan *aggregate) {
+bool reducer_is_allowed(const Memo *memo) {
     const OptimizerSettings *settings = memo->optimizer->settings;
     return optimizer_has(memo->optimizer, FEATURE_REDUCER) && memo->segment_count == 1 &&
-           settings->change_count == 0 && !settings->assumes_large_tables &&
-           aggregate->properties->join_depth > 1 &&
+           settings->change_count == 0 && !settings->assumes_large_tables;
+}
+
+static bool may_suit_reducer(const Plan *aggregate) {
+    return aggregate->properties->join_depth > 1 &&
            column_set_is_empty(aggregate->properties->consumed) &&
            !plan_find(aggregate, is_reduced, NULL);
 }
@@ -96,7 +99,7 @@ static bool allows_reducer(const Memo *memo, const Plan *aggregate) {
 Status implement_reducer(Memo *memo, Group *group, bool *suffices) {
     ReducerGraph *graph = NULL;
     *suffices = false;
-    if (allows_reducer(memo, group->logical))
+    if (reducer_is_allowed(memo) && may_suit_reducer(group->logical))
         TRY(reducer_graph_of(memo->optimizer, group->logical, &graph));
     if (!graph) return STATUS_OK;
     // Along foreign keys, hash joins thin out their scans as well as a reducer would, and hold

@@ -233,10 +233,9 @@ static Status gathered_require(const Request *request, uint32_t input, Required 
     return require_same_order(request, input, wanted);
 }
 
-// Only the body's order can show, and the sweeps read all their rows.
+// The sweeps read all their rows. A sort stands better above, where a limit can reach it.
 static Status reducer_require(const Request *request, uint32_t input, Required *wanted) {
-    bool is_body = input + 1 == node_of(request)->inputs.count;
-    return is_body ? require_same_order(request, input, wanted) : STATUS_OK;
+    return STATUS_OK;
 }
 
 const OperatorProperties *operator_properties(PlanKind kind) {

@@ -147,6 +147,17 @@ static void add_aggregate(Trial *trial, uint32_t relation, bool counts) {
     buffer_format(&trial->sql, ", %sr%u%s", calls[call][0], relation, calls[call][1]);
 }
 
+// The relations from `outer_count` on stand in a subquery.
+static void add_conditions(Trial *trial, uint32_t outer_count, uint32_t count) {
+    Buffer *sql = &trial->sql;
+    add_join(trial, 0, outer_count);
+    if (outer_count < count) {
+        buffer_print(sql, pick(trial, 4) ? " AND EXISTS (SELECT 1" : " AND NOT EXISTS (SELECT 1");
+        add_join(trial, outer_count, count);
+        buffer_print(sql, ")");
+    }
+}
+
 static void make_query(Trial *trial) {
     static const char *const keys[] = {"a", "s", "id", "b % 2"};
     Buffer *sql = &trial->sql;
@@ -157,18 +168,18 @@ static void make_query(Trial *trial) {
     bool counts = pick(trial, 2);
     sql->size = 0;
     buffer_print(sql, "EXPLAIN SELECT 0");
+    if (outer_count + 1 < count && pick(trial, 3) == 0) {
+        buffer_format(sql, ", r%u.id", favorite);
+        add_conditions(trial, outer_count, count);
+        return;
+    }
     for (uint32_t i = 0; i < key_count; i++)
         buffer_format(sql, ", r%u.%s", pick(trial, 6) ? favorite : pick(trial, outer_count),
                       PICK_OF(trial, keys));
     if (counts && pick(trial, 2)) buffer_print(sql, ", count(*)");
     for (uint32_t left = pick(trial, 4) + !key_count; left > 0; left--)
         add_aggregate(trial, spread ? pick(trial, outer_count) : favorite, counts);
-    add_join(trial, 0, outer_count);
-    if (outer_count < count) {
-        buffer_print(sql, pick(trial, 4) ? " AND EXISTS (SELECT 1" : " AND NOT EXISTS (SELECT 1");
-        add_join(trial, outer_count, count);
-        buffer_print(sql, ")");
-    }
+    add_conditions(trial, outer_count, count);
     if (key_count > 0) buffer_print(sql, key_count > 1 ? " GROUP BY 2, 3" : " GROUP BY 2");
 }
 
