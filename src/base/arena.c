@@ -35,7 +35,8 @@ static ArenaBlock *take_spare(Arena *arena, size_t size) {
 
 static ArenaBlock *create_block(Arena *arena, size_t size) {
     size_t usual = MIN(MAX(arena->size * 2, (size_t)FIRST_BLOCK_SIZE), (size_t)LARGEST_BLOCK_SIZE);
-    if (arena->size >= HUGE_BLOCK_SIZE) usual = HUGE_BLOCK_SIZE;
+    bool has_room = memory_limit(arena->context->memory) / 128 >= HUGE_BLOCK_SIZE;
+    if (arena->size >= HUGE_BLOCK_SIZE && has_room) usual = HUGE_BLOCK_SIZE;
     size = MAX(size, usual);
     ArenaBlock *block =
         memory_allocate(arena->context->memory, sizeof *block + size, arena_error(arena));

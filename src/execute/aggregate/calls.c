@@ -58,13 +58,22 @@ static Status compile_preparation(Compiler *compiler, Operator *self, ColumnList
     return operator_add_input(compiler, self, call->feed);
 }
 
-static uint32_t find_equal_call(const AggregateCalls *calls, const Expression *expression) {
-    if (expression_volatility(expression) == VOLATILITY_VOLATILE) return calls->calls.count;
-    uint32_t number = 0;
-    while (number < calls->calls.count &&
-           !expression_equal(calls->calls.items[number].parts.expression, expression))
-        number++;
-    return number;
+static bool accumulate_alike(const AggregateParts *a, const AggregateParts *b) {
+    if (a->kernel->update != b->kernel->update || a->kernel->combine != b->kernel->combine)
+        return false;
+    Expression renamed = *b->expression;
+    renamed.function = a->expression->function;
+    renamed.type = a->expression->type;
+    return expression_equal(a->expression, &renamed) &&
+           expression_volatility(&renamed) != VOLATILITY_VOLATILE;
+}
+
+static const AggregateCall *find_shared_call(const AggregateCalls *calls,
+                                             const AggregateParts *parts) {
+    LIST_EACH (call, calls->calls) {
+        if (accumulate_alike(&call->parts, parts)) return call;
+    }
+    return NULL;
 }
 
 Status aggregate_calls_compile(Compiler *compiler, Operator *self, AssignmentList aggregates,
@@ -72,12 +81,14 @@ Status aggregate_calls_compile(Compiler *compiler, Operator *self, AssignmentLis
                                AggregateCalls *calls) {
     Arena *arena = compiler->arena;
     ExpressionList shared = {0};
+    bool is_plain = true;
     LIST_EACH (aggregate, aggregates) {
-        uint32_t number = find_equal_call(calls, aggregate->expression);
-        TRY(LIST_APPEND(arena, &calls->outputs, number));
-        if (number < calls->calls.count) continue;
         AggregateCall call = {.offset = *row_size, .first_operand = shared.count};
         TRY(aggregate_parts_of(arena, aggregate->expression, &call.parts));
+        const AggregateCall *earlier = find_shared_call(calls, &call.parts);
+        TRY(LIST_APPEND(arena, &calls->outputs,
+                        (AggregateOutput){call.parts, (earlier ? earlier : &call)->offset}));
+        if (earlier) continue;
         *row_size += (uint32_t)align_up(call.parts.kernel->state_size, sizeof(uint64_t));
         if (call.parts.filter) {
             TRY(compile_program(compiler, self, EXPRESSIONS(call.parts.filter), input,
@@ -88,11 +99,12 @@ Status aggregate_calls_compile(Compiler *compiler, Operator *self, AssignmentLis
         }
         if (aggregate_needs_preparing(aggregate->expression))
             TRY(compile_preparation(compiler, self, keys, &call));
-        calls->uses_heap |= call.parts.kernel->uses_heap;
+        is_plain &= !call.filter && !call.feed;
         calls->is_order_sensitive |= call.parts.kernel->is_order_sensitive && !call.feed;
         TRY(LIST_APPEND(arena, &calls->calls, call));
     }
     calls->shared_count = shared.count;
+    calls->takes_classes = is_plain && !calls->is_order_sensitive;
     return compile_program(compiler, self, shared, input, &calls->shared_operands);
 }
 
@@ -141,12 +153,34 @@ static Status update_filtered(const AggregateCall *call, Lane *lane, const Batch
     return take_operands(call, lane, operands, &passed_keys, targets);
 }
 
+static Status evaluate_shared(const AggregateCalls *calls, Lane *lane, const Batch *batch,
+                              Vector **shared) {
+    TRY(ARENA_TAKE(&lane->scratch, *shared, calls->shared_count));
+    if (!calls->shared_operands) return STATUS_OK;
+    return program_evaluate(calls->shared_operands, &lane->evaluation, batch, *shared);
+}
+
+Status aggregate_calls_update_classes(const AggregateCalls *calls, Lane *lane, const Batch *batch,
+                                      const RowClass *classes, uint32_t class_count,
+                                      GroupTargets targets) {
+    Batch all = {.column_count = calls->shared_count, .row_count = batch->row_count};
+    TRY(evaluate_shared(calls, lane, batch, &all.columns));
+    for (uint32_t i = 0; i < class_count; i++) {
+        Batch own = all;
+        if (class_count > 1)
+            TRY(batch_select(&lane->scratch, &all, classes[i].rows, classes[i].count, &own));
+        GroupTargets target = {.only_group = targets.groups[i], .heap = targets.heap};
+        LIST_EACH (call, calls->calls)
+            TRY(aggregate_call_update(call, &lane->scratch, own.columns + call->first_operand,
+                                      own.row_count, target));
+    }
+    return STATUS_OK;
+}
+
 Status aggregate_calls_update(const AggregateCalls *calls, Lane *lane, const Batch *batch,
                               const Batch *keys, GroupTargets targets) {
     Vector *shared;
-    TRY(ARENA_TAKE(&lane->scratch, shared, calls->shared_count));
-    if (calls->shared_operands)
-        TRY(program_evaluate(calls->shared_operands, &lane->evaluation, batch, shared));
+    TRY(evaluate_shared(calls, lane, batch, &shared));
     LIST_EACH (call, calls->calls) {
         TRY(call->filter ? update_filtered(call, lane, batch, keys, targets)
                          : take_operands(call, lane, shared + call->first_operand, keys, targets));
@@ -165,14 +199,10 @@ Status aggregate_calls_combine(const AggregateCalls *calls, Arena *scratch, char
 
 Status aggregate_calls_finish(const AggregateCalls *calls, Arena *scratch, char *const *groups,
                               uint32_t count, Vector *results) {
-    for (uint32_t i = 0; i < calls->calls.count; i++) {
-        const AggregateCall *call = &calls->calls.items[i];
-        Call finish = aggregate_call(&call->parts, scratch, NULL, count);
-        TRY(call->parts.kernel->finish(&finish, groups, call->offset, &results[i]));
+    LIST_EACH (output, calls->outputs) {
+        Call finish = aggregate_call(&output->parts, scratch, NULL, count);
+        TRY(output->parts.kernel->finish(&finish, groups, output->offset, results++));
     }
-    // No aggregate comes before its call, so going backward overwrites nothing that is needed.
-    for (uint32_t i = calls->outputs.count; i-- > 0 && calls->outputs.items[i] != i;)
-        results[i] = results[calls->outputs.items[i]];
     return STATUS_OK;
 }
 

@@ -1,8 +1,8 @@
 // execute/aggregate/calls.h: the aggregate calls of one node, and their states within a group.
 #pragma once
 
+#include "execute/aggregate/condense.h"
 #include "execute/compile.h"
-#include "execute/rows/rows.h"
 
 // One aggregate expression, split into its parts.
 typedef struct {
@@ -36,11 +36,19 @@ typedef struct {
 } AggregateCall;
 
 typedef struct {
+    AggregateParts parts;
+    size_t offset;
+} AggregateOutput;
+
+typedef struct {
     LIST(AggregateCall) calls;
-    NumberList outputs; // For each of the node's aggregates, its call. Equal ones share a call.
+    // One for each of the node's aggregates. Those that differ only in how they finish, as sum and
+    // avg do, share a call.
+    LIST(AggregateOutput) outputs;
     const Program *shared_operands;
     uint32_t shared_count;
-    bool uses_heap, is_order_sensitive;
+    bool is_order_sensitive;
+    bool takes_classes; // It is worth sorting rows into a few classes for these calls.
 } AggregateCalls;
 
 // The states go at `*row_size`, which grows. Prepared inputs become inputs of the operator.
@@ -58,6 +66,10 @@ typedef struct {
 // `keys` is only read for calls that have a feed.
 Status aggregate_calls_update(const AggregateCalls *calls, Lane *lane, const Batch *batch,
                               const Batch *keys, GroupTargets targets);
+// The same, where the rows of each class go to one group, whose states then stay in registers.
+Status aggregate_calls_update_classes(const AggregateCalls *calls, Lane *lane, const Batch *batch,
+                                      const RowClass *classes, uint32_t class_count,
+                                      GroupTargets targets);
 Status aggregate_call_update(const AggregateCall *call, Arena *scratch, const Vector *arguments,
                              uint32_t count, GroupTargets targets);
 Status aggregate_calls_combine(const AggregateCalls *calls, Arena *scratch, char *const *sources,

@@ -5,11 +5,19 @@
 
 #include "execute/rows/rows.h"
 
+typedef struct {
+    Row *rows;
+    uint32_t count;
+} RowClass;
+
 // Rows of one class have equal keys. Rows with equal keys may still be in different classes.
 typedef struct {
-    uint32_t count;    // Of classes. Zero if the keys do not lend themselves to this.
-    Row *firsts;       // Each class's first row, in order.
-    uint16_t *classes; // Of each row.
+    uint32_t count; // Of classes. Zero if the keys do not lend themselves to this.
+    Row *firsts;    // Each class's first row, in order.
+    // One of these is set: each class's rows, or each row's class.
+    RowClass *members;
+    uint16_t *classes;
 } Condensed;
 
-Status keys_condense(Arena *arena, const Batch *keys, Condensed *condensed);
+// With `lists_members`, it does so if the classes are few.
+Status keys_condense(Arena *arena, const Batch *keys, bool lists_members, Condensed *condensed);

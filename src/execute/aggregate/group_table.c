@@ -1,7 +1,5 @@
 #include "execute/aggregate/group_table.h"
 
-#include "execute/aggregate/condense.h"
-
 #define ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
 
 enum {
@@ -260,6 +258,9 @@ static Status find_condensed(GroupTable *table, Arena *scratch, const Batch *key
     TRY(find_each(table, scratch, &firsts, lookup));
     for (uint32_t i = 0; i < lookup->created_count; i++)
         lookup->created[i] = condensed->firsts[lookup->created[i]];
+    lookup->classes = condensed->members;
+    lookup->class_count = condensed->members ? condensed->count : 0;
+    if (condensed->members) return STATUS_OK;
     char *const *restrict found = lookup->groups;
     char **restrict groups;
     TRY(ARENA_TAKE(scratch, groups, keys->row_count));
@@ -271,10 +272,11 @@ static Status find_condensed(GroupTable *table, Arena *scratch, const Batch *key
 
 Status group_table_find(GroupTable *table, Arena *scratch, const Batch *keys, GroupLookup *lookup) {
     Condensed condensed = {0};
+    *lookup = (GroupLookup){0};
     if (table->condensing_pause > 0) {
         table->condensing_pause--;
     } else if (keys->row_count >= FEWEST_CONDENSED_ROWS) {
-        TRY(keys_condense(scratch, keys, &condensed));
+        TRY(keys_condense(scratch, keys, table->lists_members, &condensed));
         bool has_paid = condensed.count > 0 && condensed.count <= keys->row_count / 4 * 3;
         if (!has_paid) table->condensing_pause = CONDENSING_PAUSE;
     }

@@ -3,7 +3,7 @@
 // Rows never move, and lie in blocks in the order that they were first seen.
 #pragma once
 
-#include "execute/rows/rows.h"
+#include "execute/aggregate/condense.h"
 
 typedef struct {
     Type type;
@@ -44,6 +44,7 @@ typedef struct {
     uint64_t *index; // Each entry is 16 bits of a hash above a row's address, or zero.
     size_t index_size;
     GroupChain groups;
+    bool lists_members;        // Its lookups may list the rows of each group.
     uint32_t condensing_pause; // Batches to go before it tries that again.
 } GroupTable;
 
@@ -55,7 +56,9 @@ static inline uint64_t group_hash(const char *group) { return *(const uint64_t *
 
 // Which groups a batch's rows belong to. It lives in the scratch arena.
 typedef struct {
-    char **groups;
+    char **groups; // Of each row, or of each class if there are any.
+    const RowClass *classes;
+    uint32_t class_count;
     Row *created; // The rows that began a new group.
     uint32_t created_count;
 } GroupLookup;

@@ -7,6 +7,7 @@
 #include "execute/rows/holder.h"
 
 enum {
+    FEWEST_RELIEVED_GROUPS = 64,
     CACHED_GROUP_COUNT = 14 * 1024,
     MOST_GROUPS = 1024 * 1024,
     SMALLEST_SPILL_SIZE = 512 * 1024,
@@ -29,7 +30,6 @@ typedef struct {
 
 typedef struct {
     GroupTable table;
-    Arena *heap;
     GroupParts *parts;
     size_t group_limit;
 
@@ -41,9 +41,9 @@ static Status attach_local(HashAggregate *aggregate, AggregateLocal *local, Cont
     Operator *self = &aggregate->base;
     GroupTable *table = &local->table;
     table->layout = &aggregate->layout;
+    table->lists_members = aggregate->calls.takes_classes;
     TRY(operator_arena(self, context, &table->arena));
     if (aggregate->layout.has_strings) TRY(operator_arena(self, context, &table->strings));
-    local->heap = table->arena;
     if (local->parts) local->parts->arena->context = context;
     return STATUS_OK;
 }
@@ -117,17 +117,24 @@ static Status absorb_batch(Operator *self, Lane *lane, const Batch *batch) {
     Batch keys = {batch->columns, aggregate->key_positions.count, batch->row_count};
     if (!prepared) TRY(batch_pick(&lane->scratch, batch, aggregate->key_positions, &keys));
     GroupLookup lookup = {0};
-    GroupTargets targets = {.heap = local->heap};
+    GroupTargets targets = {.heap = local->table.arena};
     TRY(keys.column_count > 0 ? group_table_find(&local->table, &lane->scratch, &keys, &lookup)
                               : find_only_group(local, &targets.only_group));
     targets.groups = lookup.groups;
-    TRY(prepared
-            ? aggregate_call_update(prepared, &lane->scratch, batch->columns + keys.column_count,
-                                    batch->row_count, targets)
-            : aggregate_calls_update(&aggregate->calls, lane, batch, &keys, targets));
-    if (lookup.created_count == 0 || local->table.groups.count < 64 || aggregate->keeps_order)
+    if (prepared) {
+        TRY(aggregate_call_update(prepared, &lane->scratch, batch->columns + keys.column_count,
+                                  batch->row_count, targets));
+    } else if (lookup.classes) {
+        TRY(aggregate_calls_update_classes(&aggregate->calls, lane, batch, lookup.classes,
+                                           lookup.class_count, targets));
+    } else {
+        TRY(aggregate_calls_update(&aggregate->calls, lane, batch, &keys, targets));
+    }
+    if (lookup.created_count == 0 || local->table.groups.count < FEWEST_RELIEVED_GROUPS ||
+        aggregate->keeps_order)
         return STATUS_OK;
-    return relieve_table(aggregate, local, lane->context, &lookup, batch->row_count);
+    return relieve_table(aggregate, local, lane->context, &lookup,
+                         lookup.classes ? lookup.class_count : batch->row_count);
 }
 
 static Status widen_feeds(Operator *self, size_t morsel_count) {

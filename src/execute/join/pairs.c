@@ -61,11 +61,28 @@ static Status view_held_column(Arena *arena, const JoinSides *sides, uint32_t po
     return STATUS_OK;
 }
 
+// A constant against a flat vector is what comparisons do fastest.
+static Status view_run(Arena *arena, const PairLayout *layout, const JoinSides *sides,
+                       const Pairs *pairs, Vector *view) {
+    LIST_EACH (position, layout->streamed) {
+        const Vector *column = &sides->streamed->columns[*position];
+        Row row = pairs->streamed[0];
+        *view++ = vector_is_null(column, row) ? vector_null(column->type)
+                                              : (Vector){column->type, VECTOR_CONSTANT,
+                                                         .values = (void *)vector_at(column, row)};
+    }
+    LIST_EACH (position, layout->held)
+        TRY(vector_slice(arena, &sides->held->columns[*position], pairs->held[0], pairs->count,
+                         view++));
+    return STATUS_OK;
+}
+
 Status pairs_view(Arena *arena, const PairLayout *layout, const JoinSides *sides,
                   const Pairs *pairs, Batch *batch) {
     uint32_t streamed_count = layout->streamed.count;
     TRY(batch_allocate(arena, layout->columns.count, pairs->count, batch));
     Vector *columns = batch->columns;
+    if (pairs->is_run) return view_run(arena, layout, sides, pairs, columns);
     for (uint32_t i = 0; i < streamed_count; i++)
         columns[i] = sides->streamed->columns[layout->streamed.items[i]];
     if (pairs->streamed && streamed_count > 0) {
@@ -90,6 +107,7 @@ static Status narrow_side(Arena *arena, const Row **rows, const Row *kept, uint3
 Status pairs_narrow(Arena *arena, Pairs *pairs, Row *kept, uint32_t count) {
     if (count == pairs->count) return STATUS_OK;
     pairs->count = count;
+    pairs->is_run = false;
     TRY(narrow_side(arena, &pairs->streamed, kept, count));
     return narrow_side(arena, &pairs->held, kept, count);
 }

@@ -16,6 +16,7 @@ typedef struct {
     const Row *streamed, *held;
     uint32_t count;
     bool is_padded; // A held row may be NO_ROW.
+    bool is_run;    // One streamed row, with consecutive held rows.
 } Pairs;
 
 // Some streamed columns, then some held ones.

@@ -83,9 +83,31 @@ static Status take_heads(Probe *probe, Arena *arena, Pairs *pairs) {
     return STATUS_OK;
 }
 
+// Pairs a row with the held rows from `*head` on, and moves that past them.
+static Status take_run(const Probe *probe, Arena *arena, Row row, Row *head, uint32_t most,
+                       Pairs *pairs) {
+    Row first = *head, *restrict streamed, *restrict held;
+    uint32_t left = probe->held->rows.row_count - first, count = MIN(left, most);
+    TRY(ARENA_TAKE(arena, streamed, count));
+    TRY(ARENA_TAKE(arena, held, count));
+    for (uint32_t i = 0; i < count; i++) {
+        streamed[i] = row;
+        held[i] = first + i;
+    }
+    *head = count < left ? first + count : NO_ROW;
+    *pairs = (Pairs){streamed, held, count, .is_run = true};
+    return STATUS_OK;
+}
+
 static Status take_chains(Probe *probe, Arena *arena, Pairs *pairs) {
     const Row *restrict next = probe->held->table.next;
     if (!next) return take_heads(probe, arena, pairs);
+    if (probe->held->table.is_one_run) {
+        Row *head = &probe->heads[probe->row];
+        TRY(take_run(probe, arena, probe->row, head, BATCH_ROWS, pairs));
+        probe->row += *head == NO_ROW;
+        return STATUS_OK;
+    }
     Row *streamed, *held, row = probe->row;
     uint64_t most = (uint64_t)(probe->streamed.row_count - row) * probe->held->rows.row_count;
     uint32_t room = (uint32_t)MIN(most, (uint64_t)BATCH_ROWS), count = 0;
@@ -117,9 +139,29 @@ static bool chain_decides(const JoinLogic *logic, const JoinTable *table) {
     return table->is_exact && !logic->conditions && !logic->mark_test;
 }
 
+static Status judge_by_runs(const Probe *probe, const JoinLogic *logic, Lane *lane, Row *heads,
+                            Verdict enough, Verdict *verdicts) {
+    enum { FIRST_LENGTH = 64 };
+    JoinSides sides = sides_of(probe);
+    ArenaMark mark = arena_mark(&lane->scratch);
+    for (Row row = 0; row < probe->streamed.row_count; row++) {
+        for (uint32_t length = FIRST_LENGTH; heads[row] != NO_ROW && verdicts[row] < enough;
+             length = BATCH_ROWS) {
+            Pairs pairs;
+            TRY(take_run(probe, &lane->scratch, row, &heads[row], length, &pairs));
+            TRY(pairs_apply_conditions(logic, lane, &sides, &pairs));
+            TRY(pairs_judge(logic, lane, &sides, &pairs, false, verdicts));
+            arena_rewind(&lane->scratch, mark);
+            if (length == BATCH_ROWS) TRY(context_check_interrupt(lane->context));
+        }
+    }
+    return STATUS_OK;
+}
+
 // Walks all the chains a few steps at a time, and drops a row once its verdict is `enough`.
 static Status judge_by_chains(const Probe *probe, const JoinLogic *logic, const JoinTable *table,
                               Lane *lane, Row *heads, Verdict enough, Verdict *verdicts) {
+    if (table->is_one_run) return judge_by_runs(probe, logic, lane, heads, enough, verdicts);
     Arena *arena = &lane->scratch;
     JoinSides sides = sides_of(probe);
     Row *active, *streamed, *held;

@@ -239,18 +239,32 @@ static Status write_batch(Operator *self, Lane *lane, const Batch *input) {
 
 static void destroy_loader(void *loader) { table_loader_destroy(loader); }
 
-static Status start_loading(Operator *self, size_t morsel_count) {
+static Status create_loader(Operator *self, size_t first_morsel) {
     const Modify *modify = (const Modify *)self;
     ModifyState *state = self->state;
-    if (state->loader) return STATUS_OK;
-    if (morsel_count < 2) {
-        state->earlier_morsels += morsel_count;
-        return STATUS_OK;
-    }
+    state->earlier_morsels = first_morsel;
     TRY(operator_arena(self, self->run->context, &state->arena));
     TRY(table_loader_create(transaction_of(modify), modify->targets.items->relation->table,
                             &state->loader));
     return arena_defer(state->arena, destroy_loader, state->loader);
+}
+
+// A loader takes over once the rows can come from several threads, or prove to be many.
+static Status start_loading(Operator *self, size_t morsel_count) {
+    ModifyState *state = self->state;
+    if (state->loader) return STATUS_OK;
+    if (morsel_count > 1) return create_loader(self, state->earlier_morsels);
+    state->earlier_morsels += morsel_count;
+    return STATUS_OK;
+}
+
+static Status load_batch(Operator *self, Lane *lane, const Batch *input) {
+    enum { MOST_UNLOADED_ROWS = 16 * BATCH_ROWS };
+    const ModifyState *state = self->state;
+    if (!state->loader &&
+        ((const ModifyLocal *)self->first_local)->changed_rows > MOST_UNLOADED_ROWS)
+        TRY(create_loader(self, lane->morsel));
+    return write_batch(self, lane, input);
 }
 
 static Status end_loaded_morsel(Operator *self, Lane *lane) {
@@ -265,7 +279,7 @@ Status modify_write(Operator *self) {
     Operator *input = self->inputs.items[0];
     holding_start(self, self->columns, 1);
     if (((const Modify *)self)->can_load) {
-        TRY(pipeline_drain(input, &(Sink){self, write_batch, end_loaded_morsel, start_loading}));
+        TRY(pipeline_drain(input, &(Sink){self, load_batch, end_loaded_morsel, start_loading}));
         if (state->loader) TRY(table_loader_finish(state->loader));
     } else {
         TRY(pipeline_drain_in_order(input, &(Sink){self, write_batch}));

@@ -7,6 +7,21 @@ static Status spans_allocate(const WindowRows *window, Spans *spans) {
     return ARENA_TAKE(&window->lane->scratch, spans->ends, window->rows.row_count);
 }
 
+static Status find_peers(WindowRows *window) {
+    uint32_t count = window->rows.row_count;
+    uint8_t *is_start;
+    TRY(ARENA_TAKE(&window->lane->scratch, is_start, count));
+    TRY(spans_allocate(window, &window->peers));
+    for (Row row = 0; row < count; row++) is_start[row] = window->partitions.starts[row] == row;
+    LIST_EACH (position, window->order_positions)
+        vector_mark_changes(&window->rows.columns[*position], 0, count, is_start);
+    for (Row row = 0, start = 0; row < count; row++)
+        window->peers.starts[row] = start = is_start[row] ? row : start;
+    for (Row row = count, end = count; row-- > 0; end = is_start[row] ? row : end)
+        window->peers.ends[row] = end;
+    return STATUS_OK;
+}
+
 Status window_rows_start(WindowRows *window, Lane *lane, const Partitions *partitions,
                          size_t morsel, NumberList order_positions) {
     const Row *first = partitions->starts + partitions->morsel_starts[morsel];
@@ -21,24 +36,8 @@ Status window_rows_start(WindowRows *window, Lane *lane, const Partitions *parti
             window->partitions.ends[row] = end;
         }
     }
-    return STATUS_OK;
-}
-
-Status window_rows_find_peers(WindowRows *window) {
-    if (window->order_positions.count == 0) window->peers = window->partitions;
-    if (window->peers.starts) return STATUS_OK;
-    uint32_t count = window->rows.row_count;
-    uint8_t *is_start;
-    TRY(ARENA_TAKE(&window->lane->scratch, is_start, count));
-    TRY(spans_allocate(window, &window->peers));
-    for (Row row = 0; row < count; row++) is_start[row] = window->partitions.starts[row] == row;
-    LIST_EACH (position, window->order_positions)
-        vector_mark_changes(&window->rows.columns[*position], 0, count, is_start);
-    for (Row row = 0, start = 0; row < count; row++)
-        window->peers.starts[row] = start = is_start[row] ? row : start;
-    for (Row row = count, end = count; row-- > 0; end = is_start[row] ? row : end)
-        window->peers.ends[row] = end;
-    return STATUS_OK;
+    window->peers = window->partitions;
+    return order_positions.count > 0 ? find_peers(window) : STATUS_OK;
 }
 
 // With `failed`, a row whose evaluation raises a data error is flagged there instead.
@@ -203,7 +202,6 @@ static Status find_edge(Edge edge, BoundKind kind, Row **rows) {
             kind == BOUND_UNBOUNDED_PRECEDING ? window->partitions.starts : window->partitions.ends;
         return STATUS_OK;
     }
-    if (unit != FRAME_ROWS) TRY(window_rows_find_peers(window));
     if (kind == BOUND_CURRENT_ROW && unit != FRAME_ROWS) {
         *rows = edge.is_end ? window->peers.ends : window->peers.starts;
         return STATUS_OK;
@@ -223,7 +221,6 @@ static Status find_edge(Edge edge, BoundKind kind, Row **rows) {
 static Status exclude_rows(WindowRows *window, FrameExclusion exclusion, Frames *frames) {
     Spans whole = frames->pieces[0];
     bool excludes_peers = exclusion != EXCLUDE_CURRENT_ROW;
-    if (excludes_peers) TRY(window_rows_find_peers(window));
     frames->count = exclusion == EXCLUDE_TIES ? 3 : 2;
     for (uint32_t i = 0; i < frames->count; i++) TRY(spans_allocate(window, &frames->pieces[i]));
     Spans before = frames->pieces[0], own = frames->pieces[1],

@@ -15,12 +15,11 @@ typedef struct {
     Rows rows;
     Spans partitions;
     NumberList order_positions;
-    Spans peers; // Once window_rows_find_peers has been called.
+    Spans peers;
 } WindowRows;
 
 Status window_rows_start(WindowRows *window, Lane *lane, const Partitions *partitions,
                          size_t morsel, NumberList order_positions);
-Status window_rows_find_peers(WindowRows *window);
 
 // Gives a flat vector of all the rows for each of the program's `count` expressions.
 Status window_rows_evaluate(const WindowRows *window, const Program *program, uint32_t count,

@@ -2,7 +2,6 @@
 #include "execute/window/functions.h"
 
 static Status compute_ranks(WindowKind kind, WindowRows *window, Vector *result) {
-    if (kind != WINDOW_ROW_NUMBER) TRY(window_rows_find_peers(window));
     Spans partitions = window->partitions, peers = window->peers;
     int64_t *numbers = result->values;
     double *fractions = result->values;

@@ -1,4 +1,5 @@
 // The window operator. Beginning a morsel computes all its calls, and reading hands out slices.
+#include "execute/lane.h"
 #include "execute/window/functions.h"
 #include "plan/walk.h"
 
@@ -13,6 +14,7 @@ typedef struct {
 } WindowState;
 
 typedef struct {
+    Arena *arena; // Of the results, so that each call's working memory can go when it is done.
     Rows output;
     Row next;
 } WindowLocal;
@@ -33,11 +35,17 @@ static Status begin_window(Operator *self, Lane *lane, size_t morsel) {
     TRY(batch_allocate(&lane->scratch, self->columns.count, rows.rows.row_count, &local->output));
     copy_bytes(local->output.columns, rows.rows.columns, rows.rows.column_count * sizeof(Vector));
     local->next = 0;
+    TRY(operator_arena(self, lane->context, &local->arena));
+    arena_rewind(local->arena, (ArenaMark){0});
+    ArenaMark mark = arena_mark(&lane->scratch);
     Vector *result = local->output.columns + rows.rows.column_count;
     LIST_EACH (function, window->functions) {
         bool is_aggregate = function->expression->kind == EXPRESSION_AGGREGATE;
         TRY((is_aggregate ? window_compute_aggregate : window_compute_positional)(function, &rows,
-                                                                                  result++));
+                                                                                  result));
+        TRY(vector_keep(local->arena, result, rows.rows.row_count, result));
+        lane_rewind(lane, mark);
+        result++;
     }
     return STATUS_OK;
 }
