@@ -165,6 +165,7 @@ static void mark_commit(Transaction *transaction) {
         table_lock(table);
         step->commit = transaction->version;
         table_unlock(table);
+        table->was_loaded = step->end - undo->step.end >= SMALL_GROUP_ROWS;
         storage_note_written(storage, table, step->first > table->stored_first);
     }
 }
@@ -202,6 +203,14 @@ static Status leave_after_sync(Transaction *transaction, Version commit) {
     return STATUS_OK;
 }
 
+// A commit that logs nothing, such as one to temporary tables, still has a number to keep unique.
+static bool needs_sync(const Transaction *transaction) {
+    Disk *disk = transaction->storage->disk;
+    if (!disk || window_count(&transaction->undo) == 0) return false;
+    return transaction->redo.size > 0 ||
+           transaction->version > disk->log.synced_version + UNSYNCED_VERSIONS;
+}
+
 Status transaction_commit(Transaction *transaction, bool waits_for_sync) {
     if (!transaction->has_turn) {
         transaction_rollback(transaction);
@@ -209,8 +218,7 @@ Status transaction_commit(Transaction *transaction, bool waits_for_sync) {
     }
     Storage *storage = transaction->storage;
     // A commit that has seen an unsynced one cannot become visible before it.
-    bool syncs =
-        (waits_for_sync && transaction->redo.size > 0) || storage->visible < storage->latest;
+    bool syncs = (waits_for_sync && needs_sync(transaction)) || storage->visible < storage->latest;
     if (record_commit(transaction, syncs) != STATUS_OK) {
         transaction_rollback(transaction);
         return STATUS_FAILED;

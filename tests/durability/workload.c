@@ -22,7 +22,7 @@ const char *const workload_steps[STEP_COUNT] = {
     "CREATE TABLE events AS SELECT i AS id, i % 7 AS kind FROM generate_series(1, 9000) AS g(i)",
     "DELETE FROM events WHERE id % 3 > 0",
     "UPDATE sales SET note = note || ' again', shop = shop + 1 WHERE id BETWEEN 90 AND 110",
-    "CHECKPOINT",
+    "VACUUM",
     "BEGIN; INSERT INTO shops VALUES (100, 'far away'); UPDATE events SET kind = 9 WHERE id < 30; "
     "COMMIT",
     "BEGIN; TRUNCATE shops; INSERT INTO shops VALUES (3, 'last'); COMMIT",

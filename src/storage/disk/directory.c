@@ -116,6 +116,7 @@ static Status recover(Storage *storage, Context *context) {
     transaction_destroy(transaction);
     storage->is_replaying = false;
     disk->log.written_version = disk->log.synced_version = storage->latest;
+    storage->last_version += UNSYNCED_VERSIONS;
     return status;
 }
 
@@ -161,7 +162,7 @@ Status disk_shut_down(Storage *storage, Context *context) {
         if (status != STATUS_OK) return log_sync(log, context, storage->latest);
         (void)disk_shrink(storage, context, TOLERATED_WASTE_PERCENT);
     }
-    return log->file_size > 0 ? storage->files->truncate(log->file, context, 0) : STATUS_OK;
+    return log_empty(log, context);
 }
 
 void disk_close(Disk *disk) {

@@ -5,6 +5,8 @@
 #include "storage/state.h"
 
 enum { FORMAT_VERSION = 1 };
+// Opening skips so many versions, since commits that logged nothing may have had them.
+enum { UNSYNCED_VERSIONS = 1000 };
 // Rewriting everything doubles the file for a while, so only much more than that counts as waste.
 enum { TOLERATED_WASTE_PERCENT = 300 };
 

@@ -225,3 +225,9 @@ void log_restart(Log *log, uint64_t seed, Version commit) {
     log->written_version = log->synced_version = commit;
     pthread_mutex_unlock(&log->lock);
 }
+
+Status log_empty(Log *log, Context *context) {
+    if (log->file_size == 0) return STATUS_OK;
+    log->file_size = 0;
+    return log->file->system->truncate(log->file, context, 0);
+}

@@ -22,7 +22,8 @@ typedef struct {
     pthread_cond_t synced;
     uint64_t size, synced_size;
     uint64_t acknowledged_size; // Up to the last commit that waited for no sync.
-    Version written_version, synced_version;
+    Version written_version;
+    _Atomic Version synced_version;
     bool is_syncing;
     atomic_bool has_failed;
     Error failure;
@@ -42,6 +43,9 @@ Status log_append(Log *log, Context *context, Version commit, char *frame, size_
 Status log_sync(Log *log, Context *context, Version commit);
 // Starts from the beginning, once a checkpoint holds everything up to the commit.
 void log_restart(Log *log, uint64_t seed, Version commit);
+
+// Gives back the file's space, just after a restart.
+Status log_empty(Log *log, Context *context);
 
 void log_note_failure(Log *log, const Error *error);
 Status log_report_failure(const Log *log, Error *error);

@@ -44,16 +44,19 @@ Status disk_shrink(Storage *storage, Context *context, uint32_t waste_percent) {
     return checkpoint_write(storage, context, storage->latest);
 }
 
-Status transaction_vacuum(Transaction *transaction) {
+static Status vacuum(Transaction *transaction) {
     enum { WASTE_PERCENT = 15 };
     Storage *storage = transaction->storage;
     transaction_request_checkpoint(transaction);
-    Status status = transaction_commit_keeping_turn(transaction);
-    if (status == STATUS_OK) {
-        status =
-            storage->disk ? disk_shrink(storage, transaction->context, WASTE_PERCENT) : STATUS_OK;
-        storage_tidy(transaction, true);
-    }
+    TRY(transaction_commit_keeping_turn(transaction));
+    storage_tidy(transaction, true);
+    if (!storage->disk) return STATUS_OK;
+    TRY(log_empty(&storage->disk->log, transaction->context));
+    return disk_shrink(storage, transaction->context, WASTE_PERCENT);
+}
+
+Status transaction_vacuum(Transaction *transaction) {
+    Status status = vacuum(transaction);
     transaction_rollback(transaction);
     return status;
 }

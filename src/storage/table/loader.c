@@ -6,8 +6,7 @@
 #include "storage/index/index.h"
 #include "storage/state.h"
 
-// Fewer rows than this go to the tail and through the log, like any insert.
-enum { FEWEST_SEALED_ROWS = 1 << 13, LARGEST_GROUP_SIZE = 128 << 20 };
+enum { LARGEST_GROUP_SIZE = 128 << 20 };
 
 typedef struct Piece {
     struct Piece *next;
@@ -65,7 +64,7 @@ static void queue_release(Queue *queue) {
 }
 
 static bool is_full(const TableLoader *loader, const Queue *queue) {
-    size_t wanted = loader->table->clustering ? FEWEST_SEALED_ROWS : ROW_GROUP_MAX_ROWS;
+    size_t wanted = loader->table->clustering ? SMALL_GROUP_ROWS : ROW_GROUP_MAX_ROWS;
     return queue->row_count >= wanted || queue->size >= loader->largest_size;
 }
 
@@ -297,8 +296,9 @@ static Status drain_rest(TableLoader *loader, Context *context) {
         morsel_at(loader, i)->is_ended = true;
     }
     TRY(advance(loader, context));
+    // A few rows go to the tail and through the log, like any insert.
     if (loader->sealed.end == 0 && !loader->has_begun &&
-        loader->ready.row_count < FEWEST_SEALED_ROWS) {
+        loader->ready.row_count < SMALL_GROUP_ROWS) {
         return STATUS_OK;
     }
     while (loader->ready.first) TRY(drain(loader, context));

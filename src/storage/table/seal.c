@@ -3,10 +3,11 @@
 #include "storage/state.h"
 #include "storage/table/fetch.h"
 
-enum { LONG_TAIL_ROWS = 1 << 15, SMALL_GROUP_ROWS = 1 << 13, LARGEST_TAIL_PART = 32 << 20 };
+enum { LONG_TAIL_ROWS = 1 << 15, LARGEST_TAIL_PART = 32 << 20 };
 
 bool table_has_long_tail(const Table *table) {
-    return table->tail.entry_count >= LONG_TAIL_ROWS && !table->clustering;
+    return table->tail.entry_count >= (table->was_loaded ? SMALL_GROUP_ROWS : LONG_TAIL_ROWS) &&
+           !table->clustering;
 }
 
 static uint32_t kept_rows(const RowGroup *group) {

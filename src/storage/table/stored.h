@@ -13,6 +13,8 @@
 #include "storage/table/history.h"
 #include "storage/tree/tree.h"
 
+enum { SMALL_GROUP_ROWS = 1 << 13 }; // Fewer rows are not worth a group of their own.
+
 // The versions that see a table or an index.
 typedef struct {
     Version created, dropped; // `dropped` is LATEST_VERSION until it is.
@@ -60,6 +62,7 @@ struct Table {
     Version oldest_cursor;
     uint64_t listing_mark;  // Of the last list of tables that it was put in.
     uint64_t tidied_length; // How many steps and changes there had been when it was last tidied.
+    bool was_loaded; // The last commit inserted many rows, so few of them are likely to be hot.
     bool is_untidy, has_purged_groups;
     Table *next_untidy;
 

@@ -40,7 +40,7 @@ typedef struct {
     Transaction *transaction;
     Table *table;
     Index *by_key, *by_rank;
-    uint64_t commits[256];
+    uint64_t commits[2048];
     Version last_write; // The last commit that changed a row.
     IndexBuild *build;  // Of the next index by rank.
     State now, committed, saved, cursor, snapshots[SNAPSHOT_COUNT];
@@ -458,7 +458,11 @@ static void reopen(World *world) {
              by_rank = index_id(world->by_rank);
     close_storage(world, pick(world, 3) > 0);
     open_storage(world);
-    assert_int_equal(storage_visible_version(world->storage), world->now.version);
+    OK(transaction_take_turn(world->transaction, 0, false));
+    assert_in_range(transaction_version(world->transaction), world->last_write, world->now.version);
+    assert_true(transaction_advance(world->transaction) > world->now.version);
+    transaction_rollback(world->transaction);
+    world->committed.version = world->now.version = storage_visible_version(world->storage);
     world->table = table_find(world->transaction, table);
     world->by_key = index_find(world->transaction, by_key);
     world->by_rank = index_find(world->transaction, by_rank);
