@@ -28,6 +28,11 @@ Status search_start(Search *search) {
     bool has_limit = search->frame_size < search->row_count;
     TRY(ARENA_TAKE(arena, search->labels, search->row_count));
     TRY(ARENA_TAKE(arena, search->matches, search->row_count));
+    if (search->traces) {
+        TRY(ARENA_TAKE(arena, search->trace, search->row_count));
+        for (uint32_t row = 0; row < search->row_count; row++)
+            search->trace[row].lookahead = NOT_ATTEMPTED;
+    }
     TRY(ARENA_NEW(arena, search->failed, bitmap_words(memory_size(search))));
     if (search->dependence == DEPENDS_ON_START || (has_limit && !search->dependence))
         TRY(ARENA_NEW(arena, search->failed_in_attempt, bitmap_words(memory_size(search))));
@@ -45,7 +50,20 @@ Matcher matcher_start(const Search *search, uint32_t partition, uint32_t first, 
                      .match_number = 1,
                      .matches = search->matches + first,
                      .partition = partition,
+                     .output_first = first,
+                     .output_end = end,
+                     .seen_end = first,
                      .origin = first};
+}
+
+void matcher_resume(Matcher *matcher, uint32_t row, Progress progress) {
+    matcher->start = matcher->origin = matcher->output_first = row;
+    matcher->seen_end = row + progress.lookahead;
+    matcher->match_number = progress.match_count + 1;
+}
+
+static ALWAYS_INLINE void look_at(Matcher *matcher, uint32_t row) {
+    matcher->seen_end = MAX(matcher->seen_end, row + 1);
 }
 
 static NEVER_INLINE Status grow_stack(Search *search, Matcher *matcher) {
@@ -96,6 +114,7 @@ static ALWAYS_INLINE bool is_ruled_out(const Search *search, const Matcher *matc
 
 static ALWAYS_INLINE Outcome try_row(Search *search, Matcher *matcher, const Step *step) {
     uint32_t row = matcher->row;
+    look_at(matcher, row);
     if (row == matcher->limit) {
         if (row == matcher->end) return GO_BACK;
         matcher->doubt_count++;
@@ -138,6 +157,7 @@ static ALWAYS_INLINE Status choose(Search *search, Matcher *matcher, const Step 
     }
     bool is_futile = preferred->kind == STEP_ROW && matcher->row < matcher->limit &&
                      is_ruled_out(search, matcher, preferred->label);
+    if (is_futile) look_at(matcher, matcher->row);
     if (!is_futile || step->state != NO_STATE) TRY(push_choice(search, matcher, is_futile));
     matcher->step = is_futile ? step->other : step->next;
     return STATUS_OK;
@@ -202,7 +222,10 @@ static ALWAYS_INLINE Status take_step(Search *search, Matcher *matcher, Outcome 
         matcher->step = step->other;
         return STATUS_OK;
     case STEP_AT_START: *outcome = matcher->row == matcher->first ? GO_ON : GO_BACK; break;
-    case STEP_AT_END: *outcome = matcher->row == matcher->end ? GO_ON : GO_BACK; break;
+    case STEP_AT_END:
+        look_at(matcher, matcher->row);
+        *outcome = matcher->row == matcher->end ? GO_ON : GO_BACK;
+        break;
     }
     matcher->step = step->next;
     return STATUS_OK;
@@ -225,6 +248,11 @@ static ALWAYS_INLINE Status continue_attempt(Search *search, Matcher *matcher, O
 }
 
 static void begin_attempt(const Search *search, Matcher *matcher) {
+    uint32_t origin = matcher->origin;
+    if (search->trace && search->trace[origin].lookahead == NOT_ATTEMPTED) {
+        search->trace[origin] =
+            (Progress){MAX(matcher->seen_end, origin) - origin, matcher->match_number - 1};
+    }
     matcher->limit = matcher->origin + MIN(search->frame_size, matcher->end - matcher->origin);
     matcher->row = matcher->changed_from = matcher->start;
     matcher->step = matcher->depth = matcher->empty_passes = matcher->run_length = 0;
@@ -320,6 +348,15 @@ static void finish(Search *search, Matcher *matcher) {
     search->spare_capacity = matcher->capacity;
 }
 
+static bool holds_back(Search *search, Matcher *matcher) {
+    if (!search->holds_open_matches ||
+        (uint64_t)matcher->seen_end + search->next_reach <= matcher->end)
+        return false;
+    matcher->output_end = matcher->origin;
+    finish(search, matcher);
+    return true;
+}
+
 Status matcher_run(Search *search, Matcher *matcher) {
     while (matcher->state == MATCHER_READY) {
         if (!matcher->is_trying) {
@@ -330,7 +367,8 @@ Status matcher_run(Search *search, Matcher *matcher) {
             begin_attempt(search, matcher);
             if (matcher->start >= matcher->limit) {
                 matcher->is_trying = false;
-                search_from(matcher, matcher->origin + 1);
+                look_at(matcher, matcher->limit);
+                if (!holds_back(search, matcher)) search_from(matcher, matcher->origin + 1);
                 continue;
             }
         }
@@ -341,6 +379,7 @@ Status matcher_run(Search *search, Matcher *matcher) {
             break;
         }
         end_attempt(search, matcher);
+        if (holds_back(search, matcher)) break;
         if (outcome == STOP_MATCHED) {
             TRY(record_match(search, matcher));
         } else {

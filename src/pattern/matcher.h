@@ -23,6 +23,13 @@ typedef struct {
     const Label *labels; // From the start on, if they were asked for.
 } Match;
 
+// What the attempts before a row leave behind: how many rows from it on they looked at, where the
+// partition's end counts as one, and how many matches they found.
+typedef struct {
+    uint32_t lookahead, match_count;
+} Progress;
+#define NOT_ATTEMPTED UINT32_MAX
+
 // What the matchers of a run of partitions share. The caller fills in the first group.
 typedef struct {
     Arena *arena;
@@ -32,9 +39,15 @@ typedef struct {
     uint32_t frame_size; // A match ends within so many rows of where its search began.
     Dependence dependence;
     bool keeps_labels;
+    bool traces;
+    // Stops at the first attempt that more rows could change. Formulas read `next_reach` rows
+    // ahead.
+    bool holds_open_matches;
+    uint32_t next_reach;
 
     Label *labels; // By row: those of each partition's current attempt.
     Match *matches;
+    Progress *trace;                      // By row, if it traces.
     uint64_t *failed, *failed_in_attempt; // By row and state.
     uint32_t *match_ends;                 // Likewise: one more than where that state succeeded.
     struct ChoicePoint *spare_stack;
@@ -56,9 +69,11 @@ typedef struct {
     uint32_t changed_from; // The least row whose label may have changed. The caller resets it.
     Match *matches;
     uint32_t match_count;
+    uint32_t output_first, output_end; // The rows that it speaks for.
 
     // The matcher's own.
     uint32_t partition;
+    uint32_t seen_end; // No attempt has looked at this row, or a later one.
     uint32_t origin, limit, furthest, hopeless_before;
     uint32_t step, empty_passes, run_length;
     uint64_t doubt_count;
@@ -71,6 +86,8 @@ typedef struct {
 
 Status search_start(Search *search);
 Matcher matcher_start(const Search *search, uint32_t partition, uint32_t first, uint32_t end);
+// Makes a new matcher start at a later row, as if it had got there itself.
+void matcher_resume(Matcher *matcher, uint32_t row, Progress progress);
 // Runs a ready matcher until it is not.
 Status matcher_run(Search *search, Matcher *matcher);
 // Each of these makes it ready again.

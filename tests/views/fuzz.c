@@ -22,6 +22,7 @@ typedef struct {
     Buffer sql, script;
     const char *queries[VIEW_COUNT];
     bool is_deferred[VIEW_COUNT];
+    bool is_settled[VIEW_COUNT]; // No query says what it holds back, so only the check judges it.
 } Round;
 
 static void report(Round *round, const char *problem) {
@@ -69,7 +70,7 @@ static void compare_views(Round *round) {
             if (generator_pick(&round->generator, 3) > 0) continue;
             run(round, arena_format(&round->fixture->arena, "REFRESH MATERIALIZED VIEW v%u", view));
         }
-        compare_view(round, view);
+        if (!round->is_settled[view]) compare_view(round, view);
     }
 }
 
@@ -108,10 +109,13 @@ static void create_view(Round *round, uint32_t view, const char *verb) {
     generator->view_count = MAX(view_count, view + 1);
     round->queries[view] = take_sql(round);
     round->is_deferred[view] = generator_pick(generator, 6) == 0;
-    const char *sql = arena_format(&round->fixture->arena, "%s MATERIALIZED VIEW %sv%u %sAS %s",
-                                   verb, is_online ? "CONCURRENTLY " : "", view,
-                                   round->is_deferred[view] ? "WITH (refresh = deferred) " : "",
-                                   round->queries[view]);
+    round->is_settled[view] =
+        strstr(round->queries[view], "PATTERN") && generator_pick(generator, 3) == 0;
+    const char *sql = arena_format(
+        &round->fixture->arena,
+        "%s MATERIALIZED VIEW %sv%u WITH (refresh = %s, matches = %s) AS %s", verb,
+        is_online ? "CONCURRENTLY " : "", view, round->is_deferred[view] ? "deferred" : "immediate",
+        round->is_settled[view] ? "settled" : "current", round->queries[view]);
     if (is_online) {
         create_while_writing(round, sql);
     } else {

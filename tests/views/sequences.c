@@ -53,12 +53,59 @@ static void add_window(Generator *generator, const char *partition, const char *
     buffer_print(generator->sql, ") * 6)::int");
 }
 
+static const char *pick_pattern(Generator *generator, bool allows_anchors) {
+    if (allows_anchors && generator_pick(generator, 8) == 0) return "^ x{3} | y+ $ | z y";
+    return ONE_OF(generator, "x y+ z+", "x (y | z)* x", "y{2,3} z?", "x x y? z?", "(y z)+ | x",
+                  "x*? z y", "y* z*", "PERMUTE(x, y, z)");
+}
+
+static void add_definitions(Generator *generator, bool allows_anchors) {
+    buffer_format(generator->sql, " PATTERN (%s)", pick_pattern(generator, allows_anchors));
+
+    buffer_print(generator->sql, ONE_OF(generator, " DEFINE y AS c < PREV(c)",
+                                        " DEFINE y AS c <> PREV(c, 3)", " DEFINE y AS sum(c) < 9"));
+    buffer_print(generator->sql, ONE_OF(generator, ", z AS c >= PREV(c))", ", z AS NEXT(c, 2) > c)",
+                                        ", z AS c > FIRST(c))"));
+}
+
+static void generate_pattern_query(Generator *generator, const char *source, const char *partition,
+                                   const char *total_order) {
+    Buffer *sql = generator->sql;
+    const char *skip = ONE_OF(generator, "PAST LAST ROW", "PAST LAST ROW", "TO NEXT ROW");
+    uint32_t form = generator_pick(generator, 3);
+    if (form == 0) {
+        buffer_format(sql,
+                      "SELECT a, (count(*) OVER w)::int AS b, last_value(c) OVER w AS c FROM %s "
+                      "WINDOW w AS (%s ORDER BY %s ROWS BETWEEN CURRENT ROW AND %s FOLLOWING",
+                      source, partition, total_order, ONE_OF(generator, "UNBOUNDED", "4"));
+        buffer_format(sql, " AFTER MATCH SKIP %s %s", skip, ONE_OF(generator, "INITIAL", "SEEK"));
+    } else {
+        buffer_format(sql,
+                      "SELECT f AS a, n::int AS b, v::int AS c FROM %s MATCH_RECOGNIZE (%s ORDER "
+                      "BY %s MEASURES FIRST(a) AS f, %s AS n,",
+                      source, partition, total_order,
+                      ONE_OF(generator, "count(*)", "count(*)", "MATCH_NUMBER()"));
+        buffer_format(sql, " %s AS v",
+                      ONE_OF(generator, "sum(c)", "NEXT(c, 3)", "PREV(FIRST(c), 2)"));
+        buffer_format(sql, " %s AFTER MATCH SKIP %s",
+                      form == 1 ? "ONE ROW PER MATCH"
+                                : ONE_OF(generator, "ALL ROWS PER MATCH",
+                                         "ALL ROWS PER MATCH WITH UNMATCHED ROWS"),
+                      skip);
+    }
+    add_definitions(generator, form != 0);
+}
+
 static void generate_sequence_query(Generator *generator, uint32_t depth) {
-    const char *source = ONE_OF(generator, "t0", "t1", "t1", "(SELECT * FROM t1 WHERE c <> 3) s",
-                                "(SELECT a / 2 AS a, b, c FROM t0) s");
+    const char *source = ONE_OF(generator, "t0", "t1", "t1", "(SELECT * FROM t1 WHERE c <> 3)",
+                                "(SELECT a / 2 AS a, b, c FROM t0)");
     const char *partition = ONE_OF(generator, "", "PARTITION BY b");
     const char *total_order = ONE_OF(generator, "a, c, b", "a DESC, c, b");
-    switch (generator_pick(generator, 8)) {
+    switch (generator_pick(generator, 10)) {
+    case 2:
+    case 3:
+    case 4:
+    case 5: generate_pattern_query(generator, source, partition, total_order); break;
     case 0:
         buffer_format(generator->sql, "SELECT * FROM %s ORDER BY %s", source,
                       ONE_OF(generator, "c, a, b LIMIT 40", "a DESC, b, c LIMIT 20 OFFSET 30",

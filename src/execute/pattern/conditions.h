@@ -36,5 +36,7 @@ typedef struct {
 // The caller has filled in `scene`, `conditions`, `round_arena`, and of the search all but the
 // variables. `starts` has each partition's first row, then the count of rows.
 Status matching_start(Matching *matching, const Row *starts);
+// Enough to fill batches of questions, and few enough that their rows stay in the cache.
+enum { PARTITIONS_ABREAST = 512 };
 // Runs some matchers until each is full or done. At most BATCH_ROWS of them.
 Status matching_run(Matching *matching, uint32_t first, uint32_t count);

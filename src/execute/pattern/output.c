@@ -2,9 +2,6 @@
 
 #include "execute/pattern/aggregate.h"
 
-// Enough to fill batches of questions, and few enough that their rows stay in the cache.
-enum { PARTITIONS_ABREAST = 512 };
-
 static bool emits_matched_rows(const PatternSpecification *pattern) {
     return pattern->output >= OUTPUT_ALL_ROWS;
 }
@@ -162,6 +159,7 @@ static Status add_matches(Emitter *emitter, const Matcher *matcher, bool *is_ful
     Chunk *chunk = &emitter->chunk;
     bool by_rows = emits_matched_rows(emitter->scene.specification);
     *is_full = true;
+    emitter->covered_end = MAX(emitter->covered_end, matcher->output_first);
     for (; emitter->match < matcher->match_count; emitter->match++) {
         const Match *match = &matcher->matches[emitter->match];
         uint32_t size = by_rows ? MAX(match->end - match->start, 1U) : 1;
@@ -172,7 +170,7 @@ static Status add_matches(Emitter *emitter, const Matcher *matcher, bool *is_ful
         }
         add_match(emitter, matcher, match);
     }
-    *is_full = matcher->state == MATCHER_FULL || !add_unmatched_rows(emitter, matcher->end);
+    *is_full = matcher->state == MATCHER_FULL || !add_unmatched_rows(emitter, matcher->output_end);
     return STATUS_OK;
 }
 

@@ -1,6 +1,7 @@
 // execute/pattern/pattern.c: the operator that recognizes a row pattern. Each morsel is a run of
 // whole partitions, which one lane matches and puts out.
 #include "execute/pattern/output.h"
+#include "execute/pattern/trace.h"
 #include "execute/window/partitions.h"
 
 typedef struct {
@@ -9,13 +10,14 @@ typedef struct {
     String *names;
     Conditions conditions;
     Outputs outputs;
+    NumberList resume_positions, order_positions; // For views.
 } PatternOperator;
 
 typedef struct {
     const Partitions *partitions;
     Arena *arena;
     int64_t *condition_offsets, *output_offsets;
-    uint32_t frame_size;
+    uint32_t frame_size, next_reach;
 } PatternState;
 
 typedef struct {
@@ -23,6 +25,7 @@ typedef struct {
     ArenaMark morsel_start, chunk_start;
     Matching matching;
     Emitter emitter;
+    Trace trace;
 } PatternLocal;
 
 static Status evaluate_offset(Operator *self, const Expression *offset, const char *what,
@@ -48,12 +51,24 @@ static Status evaluate_offsets(Operator *self, const FormulaParts *parts, int64_
     return STATUS_OK;
 }
 
+static void cover_next(const Formula *formula, const int64_t *offsets, uint32_t *reach) {
+    LIST_EACH (navigation, formula->navigations) {
+        if (navigation->is_forward)
+            *reach = (uint32_t)MAX(*reach, MIN(offsets[navigation->physical], (int64_t)UINT32_MAX));
+    }
+}
+
 static Status advance(Operator *self, Phase *phase) {
     const PatternOperator *pattern = (PatternOperator *)self;
     PatternState *state = self->state;
     TRY(operator_arena(self, self->run->context, &state->arena));
     TRY(evaluate_offsets(self, &pattern->conditions.parts, &state->condition_offsets));
     TRY(evaluate_offsets(self, &pattern->outputs.parts, &state->output_offsets));
+    cover_next(&pattern->outputs.measures, state->output_offsets, &state->next_reach);
+    LIST_EACH (condition, pattern->conditions.variables) {
+        cover_next(&condition->fixed, state->condition_offsets, &state->next_reach);
+        cover_next(&condition->varying, state->condition_offsets, &state->next_reach);
+    }
     const FrameBound *end = &pattern->node->pattern_frame.end;
     int64_t following = end->kind == BOUND_CURRENT_ROW ? 0 : INT64_MAX;
     if (end->offset)
@@ -96,6 +111,7 @@ static Status begin(Operator *self, Lane *lane, size_t morsel) {
                    state->condition_offsets};
     TRY(rows_slice(local->morsel_arena, &partitions->rows, places[0], starts[count], &scene.rows));
 
+    bool traces = pattern->node->trace.lookahead.id != 0;
     local->matching = (Matching){scene, &pattern->conditions, .round_arena = local->round_arena};
     local->matching.search = (Search){.arena = local->morsel_arena,
                                       .specification = scene.specification,
@@ -103,8 +119,14 @@ static Status begin(Operator *self, Lane *lane, size_t morsel) {
                                       .partition_count = count,
                                       .frame_size = state->frame_size,
                                       .dependence = pattern->conditions.dependence,
-                                      .keeps_labels = pattern->outputs.needs_labels};
+                                      .keeps_labels = pattern->outputs.needs_labels && !traces,
+                                      .traces = traces,
+                                      .holds_open_matches = pattern->node->holds_open_matches,
+                                      .next_reach = state->next_reach};
     TRY(matching_start(&local->matching, starts));
+    if (pattern->resume_positions.count > 0)
+        matching_resume(&local->matching, pattern->resume_positions);
+    if (traces) return trace_start(&local->matching, pattern->order_positions, &local->trace);
     scene.parts = &pattern->outputs.parts;
     scene.offsets = state->output_offsets;
     local->emitter = (Emitter){scene, &pattern->outputs, &local->matching, local->chunk_arena};
@@ -112,7 +134,10 @@ static Status begin(Operator *self, Lane *lane, size_t morsel) {
 }
 
 static Status read_rows(Operator *self, Lane *lane, Batch *batch, bool *is_last) {
-    return emitter_next(&((PatternLocal *)operator_local(self, lane))->emitter, batch, is_last);
+    PatternLocal *local = operator_local(self, lane);
+    return local->matching.search.traces
+               ? trace_next(&local->matching, &local->trace, batch, is_last)
+               : emitter_next(&local->emitter, batch, is_last);
 }
 
 static const OperatorClass pattern_class = {
@@ -134,6 +159,21 @@ static Status list_columns(Compiler *compiler, PatternOperator *pattern, ColumnL
     return STATUS_OK;
 }
 
+static Status compile_progress(Compiler *compiler, PatternOperator *pattern, ColumnList input) {
+    const WindowNode *node = pattern->node;
+    Column resume[] = {node->resume.lookahead, node->resume.match_count};
+    if (resume[0].id)
+        TRY(compile_positions(compiler, input, (ColumnList){.items = resume, .count = 2},
+                              &pattern->resume_positions));
+    if (!node->trace.lookahead.id) return STATUS_OK;
+    ColumnList keys = {0};
+    LIST_EACH (key, node->order) TRY(LIST_APPEND(compiler->arena, &keys, key->column));
+    LIST_EACH (key, node->tie_order) TRY(LIST_APPEND(compiler->arena, &keys, key->column));
+    TRY(compile_positions(compiler, input, keys, &pattern->order_positions));
+    TRY(LIST_APPEND(compiler->arena, &pattern->base.columns, node->trace.lookahead));
+    return LIST_APPEND(compiler->arena, &pattern->base.columns, node->trace.match_count);
+}
+
 Status compile_pattern(Compiler *compiler, const Plan *plan, Operator **result) {
     Operator *holder;
     TRY(compile_partitions(compiler, plan, &holder));
@@ -143,6 +183,7 @@ Status compile_pattern(Compiler *compiler, const Plan *plan, Operator **result) 
     pattern->node = &plan->window;
     TRY(operator_add_input(compiler, *result, holder));
     TRY(list_columns(compiler, pattern, holder->columns));
+    TRY(compile_progress(compiler, pattern, holder->columns));
 
     NameList names = plan->window.pattern->names;
     TRY(ARENA_TAKE(compiler->arena, pattern->names, names.count));

@@ -226,7 +226,8 @@ static Status prune_own(Optimizer *optimizer, const Plan **plan, const Demand *d
         before = fields.window.calls.count + fields.window.measures.count;
         TRY(prune_window(optimizer->arena, &fields.window, demand));
         after = fields.window.calls.count + fields.window.measures.count;
-        *is_idle = after == 0 &&
+        *is_idle = after == 0 && !fields.window.trace.lookahead.id &&
+                   !fields.window.holds_open_matches && !fields.window.resume.lookahead.id &&
                    (!fields.window.pattern || fields.window.pattern->output == OUTPUT_WINDOW) &&
                    optimizer_fires(optimizer, "remove_idle_window");
         if (*is_idle) return STATUS_OK;

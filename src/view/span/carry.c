@@ -143,7 +143,7 @@ static Status trace_pattern(Trace *trace, const Plan **traced) {
         window->resume = (MatchProgress){trace->carried.items[0], trace->carried.items[1]};
     window->trace = (MatchProgress){trace->outgoing.items[0], trace->outgoing.items[1]};
     window->calls.count = window->measures.count = 0;
-    window->holds_open_matches = false;
+    window->holds_open_matches = window->emits_one_row_per_match = false;
     if (!numbers) {
         window->trace.match_count = query_new_column(trace->query, type_of(TYPE_BIGINT), "matches");
         TRY(assign(arena, &trace->results, trace->outgoing.items[1], expression_bigint(arena, 0)));

@@ -91,7 +91,9 @@ static Status reach_checkpoint(const Search *search, Walk *walk, uint64_t limit,
             walk->last = walk->rows.items[walk->count++];
         const Value *carried = carried_by(search, *checkpoint);
         if (walk->count == 0 || compare(search, walk->last, *checkpoint) != 0) continue;
-        if (search->locality->is_pattern && carried[0].int64 > walk->count) continue;
+        if (search->locality->is_pattern &&
+            (uint64_t)carried[0].int64 + search->locality->after.rows > walk->count)
+            continue;
         *lead = (Lead){.carry_count = walk->count, .carried = carried};
         if (search->locality->is_pattern) cover(search, walk, &search->locality->before);
         return STATUS_OK;

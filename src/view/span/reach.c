@@ -1,6 +1,7 @@
 #include "view/span/reach.h"
 
 #include "expression/evaluate.h"
+#include "pattern/pattern.h"
 
 // Counts stay far enough from overflow to be added up.
 static const int64_t largest_count = INT64_C(1) << 40;
@@ -185,23 +186,25 @@ Status find_window_reach(Arena *arena, const WindowNode *window, Locality *local
 }
 
 typedef struct {
-    Margin *before;
+    Locality *locality;
     bool is_bounded;
-} Lookback;
+} Navigations;
 
 static Status cover_navigation(Arena *arena, const Expression **expression, void *state) {
-    Lookback *lookback = state;
+    Navigations *navigations = state;
     int64_t count;
-    if ((*expression)->kind != EXPRESSION_NAVIGATION || (*expression)->navigation.is_forward)
-        return STATUS_OK;
+    if ((*expression)->kind != EXPRESSION_NAVIGATION) return STATUS_OK;
     TRY(read_count(arena, (*expression)->children.items[2], &count));
-    lookback->is_bounded &= count >= 0;
-    if (count >= 0) lookback->before->rows = MAX(lookback->before->rows, (uint64_t)count);
+    navigations->is_bounded &= count >= 0;
+    Margin *margin = (*expression)->navigation.is_forward ? &navigations->locality->after
+                                                          : &navigations->locality->before;
+    if (count >= 0) margin->rows = MAX(margin->rows, (uint64_t)count);
     return STATUS_OK;
 }
 
-static Status cover_navigations(Arena *arena, const Expression *expression, Lookback *lookback) {
-    return expression_rewrite(arena, &expression, cover_navigation, lookback);
+static Status cover_navigations(Arena *arena, const Expression *expression,
+                                Navigations *navigations) {
+    return expression_rewrite(arena, &expression, cover_navigation, navigations);
 }
 
 Status find_pattern_reach(Arena *arena, const WindowNode *window, Locality *locality,
@@ -209,12 +212,16 @@ Status find_pattern_reach(Arena *arena, const WindowNode *window, Locality *loca
     // One row before the span tells it from the partition's start.
     locality->before.rows = 1;
     locality->is_pattern = true;
-    Lookback lookback = {&locality->before, false};
+    // Where matches overlap, whether a row is unmatched depends on attempts that no checkpoint sums
+    // up.
+    const PatternSpecification *pattern = window->pattern;
+    Navigations navigations = {locality, pattern->output != OUTPUT_ALL_ROWS_WITH_UNMATCHED ||
+                                             pattern->skip == SKIP_PAST_LAST_ROW};
     LIST_EACH (definition, window->definitions)
-        TRY(cover_navigations(arena, *definition, &lookback));
+        TRY(cover_navigations(arena, *definition, &navigations));
     LIST_EACH (measure, window->measures)
-        TRY(cover_navigations(arena, measure->expression, &lookback));
-    *culprit = lookback.is_bounded ? NULL : "the pattern";
+        TRY(cover_navigations(arena, measure->expression, &navigations));
+    *culprit = navigations.is_bounded ? NULL : "the pattern";
     LIST_EACH (call, window->calls) {
         const Expression *expression = call->call;
         if (expression->kind == EXPRESSION_AGGREGATE

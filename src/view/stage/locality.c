@@ -50,6 +50,7 @@ static Status put_over_spans(Arena *arena, const Stage *stage, const Locality *l
 // Sampled by their keys, so that filling and maintaining pick the same rows.
 static const Plan *keep_sample(Arena *arena, const Plan *rows, ColumnList keys) {
     ExpressionList values;
+    if (keys.count == 0) return rows;
     if (columns_as_expressions(arena, keys, &values) != STATUS_OK) return NULL;
     const Expression *lot =
         expression_call(arena, "%",
