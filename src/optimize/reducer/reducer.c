@@ -112,7 +112,8 @@ Status implement_reducer(Memo *memo, Group *group, bool *suffices) {
     LIST_EACH (member, graph->members) TRY(plan_member(memo, member, &unavoidable));
     TRY(ARENA_NEW(memo->arena, schedule, 1));
     TRY(schedule_choose(memo->optimizer, graph, schedule));
-    if (!isfinite(schedule->cost)) return STATUS_OK;
+    double most_bytes = (double)memory_limit(memo->arena->context->memory) / 4;
+    if (!isfinite(schedule->cost) || schedule->bytes > most_bytes) return STATUS_OK;
     *suffices = !graph->core && schedule->cost <= unopposed_factor * unavoidable;
     return add_candidate(memo, group, graph, schedule);
 }

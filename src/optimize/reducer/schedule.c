@@ -9,6 +9,9 @@
 static const double step_cost = 15000, packed_test_cost = KEY_TEST_COST, listed_test_cost = 2.5;
 static const double key_cost = 1.5, held_key_cost = 1, tally_cost = 3, hashed_key_cost = 30;
 
+// For each key, with the empty slots and the copy that building a set takes.
+static const double hashed_key_bytes = 128, tally_bytes = 32;
+
 // Members this small are read first, and take no part in the search.
 enum { TINY_ROWS = 4096 };
 // What trying an order takes for each member, and the share of the cost that trying may add.
@@ -94,6 +97,8 @@ static double send_keys(Simulation *simulation, uint32_t member, Bits sent) {
             simulation->left[class] =
                 MAX(1, MIN(rows, has_set ? MIN(own, simulation->left[class]) : own));
             simulation->has_set |= bit(class);
+            if (size->hashed_classes & bit(class))
+                simulation->schedule->bytes += simulation->left[class] * hashed_key_bytes;
             cost += rows * (size->hashed_classes & bit(class) ? hashed_key_cost : key_cost);
         }
         if (simulation->has_set & bit(class))
@@ -138,9 +143,13 @@ static void take_turn(Simulation *simulation, uint32_t member, Bits edge) {
     if ((graph->counted & bit(member)) && edge &&
         !(edge & simulation->sizes[member].unique_classes)) {
         schedule->cost += rows * tally_cost;
+        schedule->bytes += MIN(rows, simulation->domains[lowest_bit(edge)]) * tally_bytes;
         if (edge & ~simulation->has_set) schedule->cost += holding_cost(simulation, member);
     }
-    if (has_many_bits(edge)) schedule->cost += rows * hashed_key_cost;
+    if (has_many_bits(edge)) {
+        schedule->cost += rows * hashed_key_cost;
+        schedule->bytes += rows * hashed_key_bytes;
+    }
     schedule->cost += send_keys(simulation, member, edge);
     schedule->edges[member] = edge;
     schedule->sweep[simulation->swept_count++] = (uint8_t)member;
@@ -223,7 +232,7 @@ static void simulate(Simulation *simulation, const uint8_t *order) {
     Schedule *schedule = simulation->schedule;
     uint32_t count = simulation->graph->members.count;
     schedule->visit_count = simulation->swept_count = 0;
-    schedule->cost = 0;
+    schedule->cost = schedule->bytes = 0;
     simulation->has_set = simulation->read = 0;
     simulation->remaining = graph_all_members(simulation->graph);
     for (uint32_t i = 0; i < count; i++) visit_member(simulation, order[i]);

@@ -21,7 +21,8 @@ typedef struct {
     double read_rows[MAX_MEMBERS], rows[MAX_MEMBERS]; // Once it is read, and at the end.
     Bits on_path; // Of the second sweep, from the root to the outputs.
     Bits on_weighted_path;
-    double cost; // In about nanoseconds. Members that are not scans add their own.
+    double cost;  // In about nanoseconds. Members that are not scans add their own.
+    double bytes; // Of its hashed sets and its tallies, which cannot spill.
 } Schedule;
 
 Status schedule_choose(Optimizer *optimizer, const ReducerGraph *graph, Schedule *schedule);

@@ -5,6 +5,8 @@
 // In about nanoseconds for each row. Strings that repeat are tested once for each dictionary entry.
 static const double packed_filter_cost = 0.15, text_filter_cost = 3;
 static const double value_output_cost = 1.5, string_output_cost = 12;
+// Roughly where a key set stops being a bitmap.
+static const double most_bits_per_key = 128, free_bits = 1 << 26;
 
 static Status estimate_stored_column(Optimizer *optimizer, const ScanNode *scan, Column column,
                                      ColumnEstimate *estimate) {
@@ -39,7 +41,8 @@ static Status measure_key(Optimizer *optimizer, const Member *member, uint32_t c
                         : estimate_column(optimizer, member->plan, key.id, &estimate));
     size->distinct[class] = estimate.domain;
     if (estimate.domain >= size->stored_rows) size->unique_classes |= bit(class);
-    if (type_physical(key.type) > PHYSICAL_INT64) size->hashed_classes |= bit(class);
+    bool is_sparse = estimate.high - estimate.low > most_bits_per_key * estimate.domain + free_bits;
+    if (type_physical(key.type) > PHYSICAL_INT64 || is_sparse) size->hashed_classes |= bit(class);
     return STATUS_OK;
 }
 

@@ -7,7 +7,7 @@ typedef struct {
     double stored_rows, rows; // Before and after its filters.
     double *distinct;         // By class, before its filters.
     Bits unique_classes;
-    Bits hashed_classes; // Their keys are not integers.
+    Bits hashed_classes; // Their keys are not dense integers.
     // In about nanoseconds: for each stored row, or negative if the member is not a scan.
     double filter_cost;
     double output_cost; // For each row that the body reads.
