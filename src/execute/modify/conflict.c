@@ -48,10 +48,11 @@ static Status compile_arbiters(Compiler *compiler, Operator *self, const OnConfl
     return scan_compile(arena, &shape, &target->arbiters->fetch);
 }
 
-Status conflict_compile(Compiler *compiler, Operator *self, ColumnList input, TargetList targets,
-                        Conflict *conflict) {
+Status conflict_compile(Compiler *compiler, Operator *self, ColumnList input,
+                        const Routing *routing, Conflict *conflict) {
     const OnConflict *node = conflict->node = self->plan->modify.conflict;
-    LIST_EACH (target, targets) TRY(compile_arbiters(compiler, self, node, target));
+    conflict->routing = routing;
+    LIST_EACH (target, routing->targets) TRY(compile_arbiters(compiler, self, node, target));
     if (!node->updates) return STATUS_OK;
     TRY(LIST_EXTEND(compiler->arena, &input, node->existing));
     if (node->condition)
@@ -111,13 +112,14 @@ static Status update_stored(const Conflict *conflict, const Run *run, const Targ
     TRY(batch_allocate(&lane->scratch, input->column_count + width, 1, &both));
     copy_bytes(both.columns, input->columns, input->column_count * sizeof(Vector));
     copy_bytes(both.columns + input->column_count, stored->columns + 1, width * sizeof(Vector));
-    bool is_wanted, belongs, was_done;
+    bool is_wanted, was_done;
     TRY(passes(conflict->condition, lane, &both, &is_wanted));
     TRY(batch_allocate(&lane->scratch, width, is_wanted, row));
     if (!is_wanted) return STATUS_OK;
     TRY(program_evaluate(conflict->assignments, &lane->evaluation, &both, row->columns));
-    TRY(passes(target->bound, lane, row, &belongs));
-    if (!belongs) {
+    uint32_t *destination;
+    TRY(routing_find(conflict->routing, lane, row, &destination));
+    if (&conflict->routing->targets.items[*destination] != target) {
         return error_set(lane->context->error, SQLSTATE_FEATURE_NOT_SUPPORTED,
                          "ON CONFLICT DO UPDATE cannot move a row out of partition \"%s\"",
                          target->relation->name);

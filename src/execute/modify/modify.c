@@ -7,11 +7,10 @@
 
 typedef struct {
     Operator base;
-    TargetList targets;
+    Routing routing;
     NumberList value_positions;
     uint32_t id_position, partition_position;
     Conflict conflict;
-    bool is_routed;      // Some row might not belong in the first target.
     bool can_load;       // Its rows can go through a loader, from any thread.
     NumberList returned; // Among the input's columns, followed by the written ones.
 } Modify;
@@ -35,45 +34,47 @@ typedef struct {
     bool *was_done;
 } Changes;
 
-// Some of those, for one table, and where they stand among all.
-typedef struct {
-    Changes changes;
-    Row *places;
-} Share;
-
-static Status take_share(Arena *arena, const Changes *all, const uint32_t *numbers, uint32_t number,
-                         Share *share) {
-    uint32_t count = 0;
-    TRY(row_list_allocate(arena, all->rows.row_count, &share->places));
-    for (Row row = 0; row < all->rows.row_count; row++) {
-        share->places[count] = row;
-        count += numbers[row] == number;
-    }
-    Changes *changes = &share->changes;
-    TRY(batch_select(arena, &all->rows, share->places, count, &changes->rows));
-    TRY(ARENA_NEW(arena, changes->was_done, count));
-    TRY(ARENA_TAKE(arena, changes->ids, count));
-    for (uint32_t i = 0; all->ids && i < count; i++) changes->ids[i] = all->ids[share->places[i]];
+static Status select_changes(Arena *arena, const Changes *all, const Row *places, uint32_t count,
+                             Changes *some) {
+    TRY(batch_select(arena, &all->rows, places, count, &some->rows));
+    TRY(ARENA_NEW(arena, some->was_done, count));
+    TRY(ARENA_TAKE(arena, some->ids, count));
+    for (uint32_t i = 0; all->ids && i < count; i++) some->ids[i] = all->ids[places[i]];
     return STATUS_OK;
 }
 
 typedef Status TargetWriter(const Modify *modify, const Target *target, Lane *lane,
                             Changes *changes);
 
-// Calls `write` once for each target that has rows.
-static Status write_shares(const Modify *modify, Lane *lane, Changes *all, uint32_t *numbers,
+// Calls `write` once for each target that has rows. Rows with NO_TARGET are left out.
+static Status write_shares(const Modify *modify, Lane *lane, Changes *all, const uint32_t *numbers,
                            TargetWriter *write) {
-    for (Row row = 0; row < all->rows.row_count; row++) {
-        if (numbers[row] == UINT32_MAX) continue;
-        ArenaMark mark = arena_mark(&lane->scratch);
-        Share share;
-        TRY(take_share(&lane->scratch, all, numbers, numbers[row], &share));
-        TRY(write(modify, &modify->targets.items[numbers[row]], lane, &share.changes));
-        for (uint32_t i = 0; i < share.changes.rows.row_count; i++) {
-            numbers[share.places[i]] = UINT32_MAX;
-            if (all->was_done) all->was_done[share.places[i]] |= share.changes.was_done[i];
-        }
-        arena_rewind(&lane->scratch, mark);
+    Arena *arena = &lane->scratch;
+    TargetList targets = modify->routing.targets;
+    uint32_t row_count = all->rows.row_count;
+    Row *firsts, *next, *places;
+    TRY(ARENA_TAKE(arena, firsts, targets.count));
+    TRY(ARENA_TAKE(arena, next, row_count));
+    TRY(ARENA_TAKE(arena, places, row_count));
+    for (Row row = 0; row < row_count; row++) {
+        if (numbers[row] != NO_TARGET) firsts[numbers[row]] = NO_ROW;
+    }
+    for (Row row = row_count; row-- > 0;) {
+        if (numbers[row] == NO_TARGET) continue;
+        next[row] = firsts[numbers[row]];
+        firsts[numbers[row]] = row;
+    }
+    ArenaMark mark = arena_mark(arena);
+    for (Row first = 0; first < row_count; first++) {
+        if (numbers[first] == NO_TARGET || firsts[numbers[first]] != first) continue;
+        uint32_t count = 0;
+        for (Row row = first; row != NO_ROW; row = next[row]) places[count++] = row;
+        Changes share;
+        TRY(select_changes(arena, all, places, count, &share));
+        TRY(write(modify, &targets.items[numbers[first]], lane, &share));
+        for (uint32_t i = 0; all->was_done && i < count; i++)
+            all->was_done[places[i]] |= share.was_done[i];
+        arena_rewind(arena, mark);
     }
     return STATUS_OK;
 }
@@ -105,57 +106,57 @@ static Status update_in_place(const Modify *modify, const Target *target, Lane *
                         &changes->rows, changes->was_done);
 }
 
-static Status route(const Modify *modify, Lane *lane, const Batch *rows, uint32_t **numbers) {
-    return targets_route(modify->targets, modify->base.plan->modify.relation, lane, rows, numbers);
-}
-
 // A row that no longer belongs in its partition is deleted there, and inserted where it does.
 static Status update_and_move(const Modify *modify, const Target *target, Lane *lane,
                               Changes *changes) {
-    uint32_t count = changes->rows.row_count, own = (uint32_t)(target - modify->targets.items);
+    uint32_t count = changes->rows.row_count,
+             own = (uint32_t)(target - modify->routing.targets.items);
     uint32_t *destinations, *staying, *leaving;
-    TRY(route(modify, lane, &changes->rows, &destinations));
+    TRY(routing_find(&modify->routing, lane, &changes->rows, &destinations));
     TRY(ARENA_TAKE(&lane->scratch, staying, count));
     TRY(ARENA_TAKE(&lane->scratch, leaving, count));
     for (Row row = 0; row < count; row++) {
-        staying[row] = destinations[row] == own ? own : UINT32_MAX;
-        leaving[row] = destinations[row] == own ? UINT32_MAX : own;
+        staying[row] = destinations[row] == own ? own : NO_TARGET;
+        leaving[row] = destinations[row] == own ? NO_TARGET : own;
     }
     TRY(write_shares(modify, lane, changes, staying, update_in_place));
     TRY(write_shares(modify, lane, changes, leaving, delete_rows));
     for (Row row = 0; row < count; row++) {
-        if (destinations[row] == own || !changes->was_done[row]) destinations[row] = UINT32_MAX;
+        if (destinations[row] == own || !changes->was_done[row]) destinations[row] = NO_TARGET;
     }
     return write_shares(modify, lane, changes, destinations, insert_rows);
 }
 
-static Status take_done(Arena *arena, const Changes *changes, Share *done) {
-    uint32_t *flags;
-    TRY(ARENA_TAKE(arena, flags, changes->rows.row_count));
-    for (Row row = 0; row < changes->rows.row_count; row++) flags[row] = changes->was_done[row];
-    return take_share(arena, changes, flags, true, done);
+static Status take_done(Arena *arena, const Changes *changes, Changes *done) {
+    Row *places;
+    uint32_t count = 0;
+    TRY(ARENA_TAKE(arena, places, changes->rows.row_count));
+    for (Row row = 0; row < changes->rows.row_count; row++) {
+        if (changes->was_done[row]) places[count++] = row;
+    }
+    return select_changes(arena, changes, places, count, done);
 }
 
 static Status update_rows(const Modify *modify, const Target *target, Lane *lane,
                           Changes *changes) {
-    TRY((modify->is_routed ? update_and_move : update_in_place)(modify, target, lane, changes));
+    TRY((routing_is_needed(&modify->routing) ? update_and_move : update_in_place)(modify, target,
+                                                                                  lane, changes));
     const RunOptions *options = &modify->base.run->options;
     if (!options->observe_updates) return STATUS_OK;
-    Share done;
+    Changes done;
     TRY(take_done(&lane->scratch, changes, &done));
-    if (done.changes.rows.row_count == 0) return STATUS_OK;
-    return options->observe_updates(options->observer, target->relation, done.changes.ids,
-                                    &done.changes.rows);
+    if (done.rows.row_count == 0) return STATUS_OK;
+    return options->observe_updates(options->observer, target->relation, done.ids, &done.rows);
 }
 
 static Status find_partitions(const Modify *modify, Arena *arena, const Batch *input,
                               uint32_t **numbers) {
     TRY(ARENA_TAKE(arena, *numbers, input->row_count));
-    uint32_t number = 0, count = modify->targets.count;
+    uint32_t number = 0, count = modify->routing.targets.count;
     for (Row row = 0; row < input->row_count; row++) {
         RelationId id =
             (RelationId)vector_get(&input->columns[modify->partition_position], row).int32;
-        for (uint32_t tried = 0; modify->targets.items[number].relation->id != id;
+        for (uint32_t tried = 0; modify->routing.targets.items[number].relation->id != id;
              number = (number + 1) % count) {
             if (++tried == count)
                 return error_set(arena_error(arena), SQLSTATE_INTERNAL_ERROR,
@@ -176,7 +177,7 @@ static Status change_stored(const Modify *modify, Lane *lane, const Batch *input
     TRY(ARENA_NEW(&lane->scratch, changes->was_done, input->row_count));
     TargetWriter *write = node->kind == MODIFY_UPDATE ? update_rows : delete_rows;
     if (node->relation->kind != RELATION_PARTITIONED)
-        return write(modify, modify->targets.items, lane, changes);
+        return write(modify, modify->routing.targets.items, lane, changes);
     uint32_t *numbers;
     TRY(find_partitions(modify, &lane->scratch, input, &numbers));
     return write_shares(modify, lane, changes, numbers, write);
@@ -198,9 +199,9 @@ static Status report(Operator *self, Lane *lane, const Batch *input, const Chang
         output.rows.columns[i] = source < input_count ? input->columns[source]
                                                       : changes->rows.columns[source - input_count];
     }
-    Share done = {output};
+    Changes done = output;
     if (count < input->row_count) TRY(take_done(&lane->scratch, &output, &done));
-    return holding_append(self, lane, &done.changes.rows);
+    return holding_append(self, lane, &done.rows);
 }
 
 static Status insert_each(Operator *self, Lane *lane, const Batch *input, const Batch *rows,
@@ -208,7 +209,7 @@ static Status insert_each(Operator *self, Lane *lane, const Batch *input, const 
     const Modify *modify = (const Modify *)self;
     ArenaMark mark = arena_mark(&lane->scratch);
     for (Row row = 0; row < input->row_count; row++) {
-        const Target *target = &modify->targets.items[numbers ? numbers[row] : 0];
+        const Target *target = &modify->routing.targets.items[numbers ? numbers[row] : 0];
         Batch one;
         Changes change = {0};
         TRY(batch_select(&lane->scratch, input, rows_in_order() + row, 1, &one));
@@ -230,10 +231,11 @@ static Status write_batch(Operator *self, Lane *lane, const Batch *input) {
         TRY(change_stored(modify, lane, input, &changes));
         return report(self, lane, input, &changes);
     }
-    if (modify->is_routed) TRY(route(modify, lane, &changes.rows, &numbers));
+    if (routing_is_needed(&modify->routing))
+        TRY(routing_find(&modify->routing, lane, &changes.rows, &numbers));
     if (modify->conflict.node) return insert_each(self, lane, input, &changes.rows, numbers);
     TRY(numbers ? write_shares(modify, lane, &changes, numbers, insert_rows)
-                : insert_rows(modify, modify->targets.items, lane, &changes));
+                : insert_rows(modify, modify->routing.targets.items, lane, &changes));
     return report(self, lane, input, &changes);
 }
 
@@ -244,7 +246,7 @@ static Status create_loader(Operator *self, size_t first_morsel) {
     ModifyState *state = self->state;
     state->earlier_morsels = first_morsel;
     TRY(operator_arena(self, self->run->context, &state->arena));
-    TRY(table_loader_create(transaction_of(modify), modify->targets.items->relation->table,
+    TRY(table_loader_create(transaction_of(modify), modify->routing.targets.items->relation->table,
                             &state->loader));
     return arena_defer(state->arena, destroy_loader, state->loader);
 }
@@ -312,7 +314,7 @@ Status compile_modify(Compiler *compiler, const Plan *plan, Operator **result) {
     Operator *self = *result = &modify->base, *input;
     TRY(compile_plan(compiler, plan->inputs.items[0], &input));
     TRY(operator_add_input(compiler, self, input));
-    TRY(targets_compile(compiler, self, node->relation, &modify->targets));
+    TRY(routing_compile(compiler, self, node->relation, &modify->routing));
     ColumnList columns = input->columns;
     bool is_partitioned = node->relation->kind == RELATION_PARTITIONED;
     if (node->kind != MODIFY_DELETE)
@@ -324,8 +326,7 @@ Status compile_modify(Compiler *compiler, const Plan *plan, Operator **result) {
                                  &modify->partition_position));
     }
     if (node->conflict)
-        TRY(conflict_compile(compiler, self, columns, modify->targets, &modify->conflict));
-    modify->is_routed = is_partitioned || node->relation->bound.parent;
+        TRY(conflict_compile(compiler, self, columns, &modify->routing, &modify->conflict));
     modify->can_load = node->kind == MODIFY_INSERT && !node->conflict && !is_partitioned;
     TRY(LIST_EXTEND(compiler->arena, &columns, node->written));
     if (!node->is_silent)

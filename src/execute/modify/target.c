@@ -15,40 +15,25 @@ static Status add_constraints(Arena *arena, const Catalog *catalog, Target *targ
     return STATUS_OK;
 }
 
-static Status compile_target(Compiler *compiler, Operator *self, const Relation *relation,
-                             Target *target) {
-    Arena *arena = compiler->arena;
-    target->relation = relation;
-    TRY(LIST_NEW(arena, &target->columns, relation->columns.count));
-    for (uint32_t i = 0; i < relation->columns.count; i++)
-        target->columns.items[i] = relation_column(relation, i);
-    if (self->plan->modify.kind == MODIFY_DELETE) return STATUS_OK;
-    TRY(add_constraints(arena, compiler->query->catalog, target));
-    ExpressionList conditions = {0};
-    LIST_EACH (check, target->checks) TRY(LIST_APPEND(arena, &conditions, check->condition));
-    TRY(compile_program(compiler, self, conditions, target->columns, &target->check_program));
-    if (!relation->bound.parent) return STATUS_OK;
-    const Expression *bound;
-    TRY(catalog_partition_condition(arena, compiler->query->catalog, relation, &bound));
-    conditions = (ExpressionList){0};
-    TRY(expression_add_conjuncts(arena, bound, &conditions));
-    return compile_program(compiler, self, conditions, target->columns, &target->bound);
-}
-
-Status targets_compile(Compiler *compiler, Operator *self, const Relation *relation,
-                       TargetList *targets) {
-    RelationList leaves = {&relation, 1};
-    if (relation->kind == RELATION_PARTITIONED) {
-        leaves = (RelationList){0};
-        TRY(catalog_leaves(compiler->arena, compiler->query->catalog, relation, &leaves));
-    }
-    TRY(LIST_NEW(compiler->arena, targets, leaves.count));
-    for (uint32_t i = 0; i < leaves.count; i++)
-        TRY(compile_target(compiler, self, leaves.items[i], &targets->items[i]));
+Status stored_columns(Arena *arena, const Relation *relation, ColumnList *columns) {
+    TRY(LIST_NEW(arena, columns, relation->columns.count));
+    for (uint32_t i = 0; i < columns->count; i++) columns->items[i] = relation_column(relation, i);
     return STATUS_OK;
 }
 
-static Status show_failing_row(Context *context, const Batch *rows, Row row) {
+Status target_compile(Compiler *compiler, Operator *self, const Relation *relation,
+                      Target *target) {
+    Arena *arena = compiler->arena;
+    *target = (Target){.relation = relation};
+    if (self->plan->modify.kind == MODIFY_DELETE) return STATUS_OK;
+    TRY(stored_columns(arena, relation, &target->columns));
+    TRY(add_constraints(arena, compiler->query->catalog, target));
+    ExpressionList conditions = {0};
+    LIST_EACH (check, target->checks) TRY(LIST_APPEND(arena, &conditions, check->condition));
+    return compile_program(compiler, self, conditions, target->columns, &target->check_program);
+}
+
+Status show_failing_row(Context *context, const Batch *rows, Row row) {
     Error original = *context->error;
     Buffer text = {.context = context};
     for (uint32_t i = 0; i < rows->column_count; i++) {
@@ -95,34 +80,6 @@ Status target_check(const Target *target, Lane *lane, const Batch *rows) {
                       target->relation->name, target->checks.items[i].name);
             return show_failing_row(lane->context, rows, row);
         }
-    }
-    return STATUS_OK;
-}
-
-Status targets_route(TargetList targets, const Relation *relation, Lane *lane, const Batch *rows,
-                     uint32_t **numbers) {
-    Row *chosen;
-    TRY(ARENA_TAKE(&lane->scratch, *numbers, rows->row_count));
-    TRY(row_list_allocate(&lane->scratch, rows->row_count, &chosen));
-    memset(*numbers, 0xFF, rows->row_count * sizeof **numbers);
-    ArenaMark mark = arena_mark(&lane->scratch);
-    uint32_t left = rows->row_count;
-    for (uint32_t number = 0; number < targets.count && left > 0; number++) {
-        const Program *bound = targets.items[number].bound;
-        uint32_t count = rows->row_count;
-        if (bound) TRY(program_select(bound, &lane->evaluation, rows, chosen, &count));
-        for (uint32_t i = 0; i < count; i++) (*numbers)[bound ? chosen[i] : i] = number;
-        left -= count;
-        arena_rewind(&lane->scratch, mark);
-    }
-    for (Row row = 0; left > 0 && row < rows->row_count; row++) {
-        if ((*numbers)[row] != UINT32_MAX) continue;
-        error_set(lane->context->error, SQLSTATE_CHECK_VIOLATION,
-                  relation->kind == RELATION_PARTITIONED
-                      ? "no partition of relation \"%s\" found for row"
-                      : "new row for relation \"%s\" violates partition constraint",
-                  relation->name);
-        return show_failing_row(lane->context, rows, row);
     }
     return STATUS_OK;
 }

@@ -11,18 +11,17 @@ typedef struct {
     NumberList not_null;
     CheckList checks;
     const Program *check_program;
-    const Program *bound; // True for the rows that belong in it. NULL unless it is a partition.
     struct Arbiters *arbiters;
 } Target;
 typedef LIST(Target) TargetList;
 
-// The relation itself, or each of its partitions.
-Status targets_compile(Compiler *compiler, Operator *self, const Relation *relation,
-                       TargetList *targets);
+Status target_compile(Compiler *compiler, Operator *self, const Relation *relation, Target *target);
 
 // Enforces NOT NULL and CHECK.
 Status target_check(const Target *target, Lane *lane, const Batch *rows);
 
-// Gives each row the number of the target that it belongs in, or fails with 23514.
-Status targets_route(TargetList targets, const Relation *relation, Lane *lane, const Batch *rows,
-                     uint32_t **numbers);
+// Adds a row's values to the error that it caused.
+Status show_failing_row(Context *context, const Batch *rows, Row row);
+
+// A relation's columns, as stored expressions name them.
+Status stored_columns(Arena *arena, const Relation *relation, ColumnList *columns);
