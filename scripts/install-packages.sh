@@ -6,6 +6,10 @@ declare -A groups=(
     [build]="gcc libc6-dev cmake ninja-build pkg-config tzdata libxxhash-dev liblz4-dev libzstd-dev
              libsnappy-dev zlib1g-dev libbrotli-dev libpcre2-dev libutf8proc-dev libedit-dev
              libuv1-dev libssl-dev libcmocka-dev libpq-dev libsqlite3-dev"
+    [clients]="postgresql-client openssl python3-pytest python3-psycopg python3-psycopg2
+               python3-asyncpg python3-sqlalchemy libpostgresql-jdbc-java chromium"
+    [java]="default-jdk-headless"
+    [node]="nodejs npm"
     [lint]="clang clang-format clang-tidy python3"
 )
 

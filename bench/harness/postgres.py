@@ -23,7 +23,7 @@ def find_programs() -> Path:
 
 
 class PostgreSQL(Engine):
-    """It listens only on a socket in its own directory. Values come back in their text form."""
+    """By default it listens only on a socket in its own directory. Values come back as text."""
 
     name = "PostgreSQL"
 
@@ -35,17 +35,15 @@ class PostgreSQL(Engine):
         if self.user:
             shutil.chown(self.directory, self.user)
         self.call("initdb", "--username=postgres", "--auth=trust", "--no-sync", "--locale=C")
-        settings |= {
-            "listen_addresses": "",
-            "unix_socket_directories": str(self.directory),
-        }
+        usual = {"listen_addresses": "", "port": "5432"}
+        settings = usual | settings | {"unix_socket_directories": str(self.directory)}
         options = " ".join(f"-c {name}='{value}'" for name, value in settings.items())
         self.call("pg_ctl", "start", "--wait", f"--log={self.directory}/log", "-o", options)
 
         self.library = library = ctypes.CDLL(str(self.programs.parent / "lib" / "libpq.so.5"))
         library.PQconnectdb.restype = library.PQexec.restype = ctypes.c_void_p
         library.PQerrorMessage.restype = library.PQgetvalue.restype = ctypes.c_char_p
-        self.address = f"host={self.directory} user=postgres"
+        self.address = f"host={self.directory} port={settings['port']} user=postgres"
         self.connection = ctypes.c_void_p(library.PQconnectdb(self.address.encode()))
         self.name = f"PostgreSQL {self.query('SHOW server_version')[0][0].split()[0]}"
 

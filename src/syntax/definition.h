@@ -196,6 +196,7 @@ typedef enum {
     SYNTAX_ALTER_ATTACH_PARTITION,  // `partition` and `bound`.
     SYNTAX_ALTER_DETACH_PARTITION,  // `partition`.
     SYNTAX_ALTER_SET_DISTRIBUTION,  // `distribution`.
+    SYNTAX_ALTER_SET_COMMENT, // `new_name` is the text, and `name` the column. Either may be NULL.
 } SyntaxAlterKind;
 
 typedef struct {

@@ -82,6 +82,8 @@ typedef enum {
     SYNTAX_STATEMENT_CREATE_SCHEMA,   // `create`.
     SYNTAX_STATEMENT_CREATE_SEQUENCE, // `create`.
     SYNTAX_STATEMENT_ALTER,           // `alter`.
+    SYNTAX_STATEMENT_COMMENT,         // `alter`, with one action.
+    SYNTAX_STATEMENT_LOCK,            // `drop`, for its names.
     SYNTAX_STATEMENT_DROP,            // `drop`.
     SYNTAX_STATEMENT_TRUNCATE,        // `drop`.
     SYNTAX_STATEMENT_REFRESH,         // `upkeep`, with one table.

@@ -56,3 +56,15 @@ void assert_sql_answer(FreshetConnection *connection, const char *sql, const cha
     free(answer);
     assert_true(is_right);
 }
+
+void sql_execute(FreshetConnection *connection, const char *sql) {
+    if (freshet_execute(connection, sql) != FRESHET_OK)
+        fail_msg("%s: %s", sql, freshet_error(connection)->message);
+}
+
+FreshetStatement *sql_prepare(FreshetConnection *connection, const char *sql) {
+    FreshetStatement *statement;
+    if (freshet_prepare(connection, sql, &statement, NULL) != FRESHET_OK)
+        fail_msg("%s: %s", sql, freshet_error(connection)->message);
+    return statement;
+}

@@ -19,3 +19,7 @@ int sql_tear_down(void **state);
 // and its SQLSTATE. The caller frees the text. Any thread may call this, since it asserts nothing.
 char *sql_answer(FreshetConnection *connection, const char *sql);
 void assert_sql_answer(FreshetConnection *connection, const char *sql, const char *expected);
+
+// These fail the test on an error. The statement goes with its connection.
+void sql_execute(FreshetConnection *connection, const char *sql);
+FreshetStatement *sql_prepare(FreshetConnection *connection, const char *sql);

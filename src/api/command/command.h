@@ -15,7 +15,7 @@ Status query_parameters(FreshetStatement *statement, const Value **values);
 
 // transaction.c and setting.c.
 extern const Command begin_command, commit_command, rollback_command, set_transaction_command;
-extern const Command savepoint_command, release_command, rollback_to_command;
+extern const Command savepoint_command, release_command, rollback_to_command, lock_command;
 extern const Command set_command, reset_command, show_command, discard_command;
 // Fails with 25001 inside a transaction block.
 Status refuse_in_transaction(FreshetConnection *connection, const char *command);

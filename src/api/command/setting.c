@@ -76,6 +76,10 @@ static Status discard_temporary_relations(FreshetStatement *statement) {
 static Status run_discard(FreshetStatement *statement) {
     FreshetConnection *connection = statement->connection;
     const char *what = statement->syntax->name;
+    if (name_equal(what, "channels")) {
+        statement->tag = "UNLISTEN";
+        return STATUS_OK;
+    }
     if (name_equal(what, "plans")) {
         statement->tag = "DISCARD PLANS";
         connection->settings_stamp++;

@@ -302,7 +302,7 @@ static Status open_feed(FreshetStatement *statement, Subscription *subscription)
     TRY(arena_defer(&statement->run_arena, feed_close, &subscription->feed));
     subscription->commit = (int64_t)start;
     subscription->owes_mark = subscription->request->marks_progress;
-    if (table_is_readable_at(view->table, start)) return STATUS_OK;
+    if (retention_covers(subscription->transaction, view, start)) return STATUS_OK;
     error_set(&connection->error, SQLSTATE_SNAPSHOT_TOO_OLD,
               "the changes of \"%s\" after commit %llu are no longer retained", view->name,
               (unsigned long long)start);

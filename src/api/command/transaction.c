@@ -3,7 +3,8 @@
 
 Status refuse_in_transaction(FreshetConnection *connection, const char *command) {
     const Block *block = &connection->block;
-    if (block->status == FRESHET_IDLE && block->first_statement_number == connection->statement_count)
+    if (block->status == FRESHET_IDLE &&
+        block->first_statement_number == connection->statement_count)
         return STATUS_OK;
     return error_set(&connection->error, SQLSTATE_ACTIVE_TRANSACTION,
                      "%s cannot run inside a transaction block", command);
@@ -61,7 +62,9 @@ static Status run_commit(FreshetStatement *statement) {
                            statement->connection->block.status != FRESHET_IN_FAILED_TRANSACTION);
 }
 
-static Status run_rollback(FreshetStatement *statement) { return end_transaction(statement, false); }
+static Status run_rollback(FreshetStatement *statement) {
+    return end_transaction(statement, false);
+}
 
 static Status set_session_modes(FreshetConnection *connection, const SyntaxTransaction *modes) {
     if (modes->isolation)
@@ -94,6 +97,19 @@ static Status run_rollback_to(FreshetStatement *statement) {
     return block_rollback_to(statement->connection, statement->syntax->name);
 }
 
+// The statement's access has taken the turn, which locks every table against writers.
+static Status run_lock(FreshetStatement *statement) {
+    if (!block_goes_on(&statement->connection->block))
+        return error_set(&statement->connection->error, SQLSTATE_NO_ACTIVE_TRANSACTION,
+                         "LOCK TABLE can only be used in transaction blocks");
+    LIST_EACH (name, statement->syntax->drop.names) {
+        const Relation *relation;
+        TRY(task_find_relation(statement_running(statement), *name, &relation));
+    }
+    return STATUS_OK;
+}
+
+const Command lock_command = {"LOCK TABLE", ACCESS_WRITE, .run = run_lock};
 const Command begin_command = {"BEGIN", .run = run_begin};
 const Command commit_command = {"COMMIT", .run = run_commit, .ends_failure = true};
 const Command rollback_command = {"ROLLBACK", .run = run_rollback, .ends_failure = true};

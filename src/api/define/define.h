@@ -106,7 +106,8 @@ Status check_key_types(Definer *definer, const Relation *relation, const Foreign
 Status validate_references_to(Definer *definer, RelationId id);
 Status drop_constraint(Definer *definer, RelationId id, const char *name, bool may_be_missing,
                        bool cascades);
-Status remove_constraint(Definer *definer, RelationId id, const char *name); // Check or foreign key.
+Status remove_constraint(Definer *definer, RelationId id,
+                         const char *name); // Check or foreign key.
 Status rename_constraint(Definer *definer, RelationId id, const char *name, const char *new_name);
 
 // index.c.
@@ -141,12 +142,15 @@ Status create_column_sequence(Definer *definer, const Relation *owner, uint32_t 
 
 // view.c.
 Status create_plain_view(Definer *definer, const SyntaxCreateView *create);
-Status create_materialized_view(Definer *definer, const SyntaxCreateView *create, int64_t *row_count);
+Status create_materialized_view(Definer *definer, const SyntaxCreateView *create,
+                                int64_t *row_count);
 Status view_request_of(Task task, const SyntaxCreateView *create, ViewRequest *request);
 // The same, but the name must be free. It is NULL if IF NOT EXISTS found it.
 Status claim_view(Definer *definer, const SyntaxCreateView *create, ViewRequest *request);
 
 // dependency.c: what views need of the relations that they name.
+// Names the schema of each relation that a later one, earlier in the path, could hide.
+Status qualify_view_query(Task task, NameList search_path, const char **query_sql);
 Status views_using_column(Definer *definer, RelationId id, uint32_t position, NumberList *views);
 // These come before the change, and rewrite the views' queries so that they keep their meaning.
 Status views_follow_rename(Definer *definer, RelationId id, const char *schema, const char *name);

@@ -59,12 +59,14 @@ static Status find_leaf_row(Definer *definer, const Relation *leaf, const Expres
     TRY(ALLOCATED(scan));
     TRY(read_stored_columns(definer->arena, scan->scan.read, &condition));
     const Plan *plan = plan_where(definer->arena, scan, condition);
-    TRY(task_first_row(definer->task, query, plan_keep(definer->arena, plan, (ColumnList){0}), &row));
+    TRY(task_first_row(definer->task, query, plan_keep(definer->arena, plan, (ColumnList){0}),
+                       &row));
     *exists = row != NULL;
     return STATUS_OK;
 }
 
-Status definer_find_row(Definer *definer, RelationId id, const Expression *condition, bool *exists) {
+Status definer_find_row(Definer *definer, RelationId id, const Expression *condition,
+                        bool *exists) {
     NumberList family;
     *exists = false;
     TRY(ALLOCATED(condition));
@@ -121,8 +123,9 @@ Status check_storage_options(Definer *definer, SyntaxOptionList options) {
 }
 
 static const char *definition_tag(const SyntaxStatement *syntax) {
-    static const char *const alter_tags[] = {"ALTER TABLE", "ALTER VIEW",     "ALTER MATERIALIZED VIEW",
-                                             "ALTER INDEX", "ALTER SEQUENCE", "ALTER SCHEMA"};
+    static const char *const alter_tags[] = {
+        "ALTER TABLE", "ALTER VIEW",     "ALTER MATERIALIZED VIEW",
+        "ALTER INDEX", "ALTER SEQUENCE", "ALTER SCHEMA"};
     static const char *const drop_tags[] = {"DROP TABLE", "DROP VIEW",     "DROP MATERIALIZED VIEW",
                                             "DROP INDEX", "DROP SEQUENCE", "DROP SCHEMA"};
     switch (syntax->kind) {
@@ -134,6 +137,7 @@ static const char *definition_tag(const SyntaxStatement *syntax) {
     case SYNTAX_STATEMENT_CREATE_SCHEMA: return "CREATE SCHEMA";
     case SYNTAX_STATEMENT_CREATE_SEQUENCE: return "CREATE SEQUENCE";
     case SYNTAX_STATEMENT_ALTER: return alter_tags[syntax->alter.object];
+    case SYNTAX_STATEMENT_COMMENT: return "COMMENT";
     case SYNTAX_STATEMENT_DROP: return drop_tags[syntax->drop.object];
     default: return "TRUNCATE TABLE";
     }
@@ -144,10 +148,14 @@ static bool is_online(const SyntaxStatement *syntax) {
            (syntax->kind == SYNTAX_STATEMENT_CREATE_VIEW && syntax->create_view.is_concurrent);
 }
 
+static bool replaces_materialized(const SyntaxStatement *syntax) {
+    return syntax->kind == SYNTAX_STATEMENT_CREATE_VIEW && syntax->create_view.is_materialized && syntax->create_view.or_replace;
+}
+
 static Status compile_definition(FreshetStatement *statement) {
     const SyntaxStatement *syntax = statement->syntax;
     statement->tag = definition_tag(syntax);
-    statement->access = is_online(syntax) ? ACCESS_CATALOG : ACCESS_WRITE;
+    statement->access = is_online(syntax) || replaces_materialized(syntax) ? ACCESS_CATALOG : ACCESS_WRITE;
     if (syntax->kind != SYNTAX_STATEMENT_CREATE_TABLE || !syntax->create_table.query ||
         syntax->parameter_count == 0)
         return STATUS_OK;
@@ -180,6 +188,7 @@ static Status define(Definer *definer, const FreshetStatement *statement, int64_
     case SYNTAX_STATEMENT_CREATE_INDEX: return create_index(definer, &syntax->create_index);
     case SYNTAX_STATEMENT_CREATE_SCHEMA: return create_schema(definer, &syntax->create);
     case SYNTAX_STATEMENT_CREATE_SEQUENCE: return create_sequence(definer, &syntax->create);
+    case SYNTAX_STATEMENT_COMMENT:
     case SYNTAX_STATEMENT_ALTER: return alter_object(definer, &syntax->alter);
     case SYNTAX_STATEMENT_DROP: return drop_objects(definer, &syntax->drop);
     default: return truncate_tables(definer, &syntax->drop);
@@ -187,6 +196,7 @@ static Status define(Definer *definer, const FreshetStatement *statement, int64_
 }
 
 static Status define_with_turn(FreshetStatement *statement, int64_t *row_count) {
+    TRY(block_access(statement->connection, ACCESS_WRITE, statement->tag));
     Definer definer = definer_begin(statement_running(statement));
     TRY(drop_abandoned_relations(&definer));
     TRY(define(&definer, statement, row_count));
@@ -205,10 +215,14 @@ static Status run_definition(FreshetStatement *statement) {
     const SyntaxStatement *syntax = statement->syntax;
     Task task = statement_running(statement);
     int64_t row_count = -1;
-    if (built_name(syntax)) connection_set_activity(task.connection, definition_tag(syntax), built_name(syntax));
-    Status status = !is_online(syntax) ? define_with_turn(statement, &row_count)
-                    : syntax->kind == SYNTAX_STATEMENT_CREATE_INDEX ? create_index_online(task, &syntax->create_index)
-                    : create_view_online(task, &syntax->create_view, &row_count);
+    if (built_name(syntax))
+        connection_set_activity(task.connection, definition_tag(syntax), built_name(syntax));
+    // A replacement is built beside the writers too, unless it must be part of a transaction.
+    bool has_steps = is_online(syntax) || (replaces_materialized(syntax) && !block_goes_on(&task.connection->block));
+    Status status = !has_steps ? define_with_turn(statement, &row_count)
+                    : syntax->kind == SYNTAX_STATEMENT_CREATE_INDEX
+                        ? create_index_online(task, &syntax->create_index)
+                        : create_view_online(task, &syntax->create_view, &row_count);
     connection_set_activity(task.connection, NULL, NULL);
     TRY(status);
     statement->tag_has_count = row_count >= 0;

@@ -4,11 +4,11 @@
 #include "syntax/lexer.h"
 #include "syntax/parser.h"
 
-static Status bind_view(Definer *definer, const Relation *view, TableUses *uses) {
+static Status bind_view(Task task, const Relation *view, TableUses *uses) {
     BindEnvironment environment;
     BoundStatement bound;
     *uses = (TableUses){0};
-    TRY(task_environment(definer->task, &environment));
+    TRY(task_environment(task, &environment));
     environment.search_path = view->search_path;
     environment.defined_at = view->defined_at;
     environment.uses = uses;
@@ -30,7 +30,7 @@ Status views_using_column(Definer *definer, RelationId id, uint32_t position, Nu
     LIST_EACH (view, relations) {
         TableUses uses;
         if (!numbers_contain((*view)->dependencies, id)) continue;
-        TRY(bind_view(definer, *view, &uses));
+        TRY(bind_view(definer->task, *view, &uses));
         if (uses_column(&uses, id, position)) TRY(LIST_APPEND(definer->arena, views, (*view)->id));
     }
     return STATUS_OK;
@@ -76,32 +76,58 @@ static void append_alias(Buffer *sql, const Edit *edit, const TableUse *use) {
     for (uint32_t i = 0; i < count; i++) {
         if ((int32_t)i == edit->dropped) continue;
         buffer_print(sql, has_begun ? ", " : " (");
-        sql_append_name(sql, i < alias->columns.count ? alias->columns.items[i] : edit->relation->columns.items[i].name);
+        sql_append_name(sql, i < alias->columns.count ? alias->columns.items[i]
+                                                      : edit->relation->columns.items[i].name);
         has_begun = true;
     }
     if (has_begun) buffer_append_byte(sql, ')');
 }
 
-// The first mention that starts at or after the offset.
+// The first mention that starts at or after the offset. An id of zero is any relation.
 static const TableUse *next_use(const TableUses *uses, RelationId id, size_t offset) {
     const TableUse *first = NULL;
     LIST_EACH (use, uses->tables) {
         Position position = use->from->table.position;
-        if (use->relation == id && position > offset && (!first || position < first->from->table.position)) first = use;
+        if ((!id || use->relation == id) && position > offset &&
+            (!first || position < first->from->table.position))
+            first = use;
     }
     return first;
 }
 
+Status qualify_view_query(Task task, NameList search_path, const char **query_sql) {
+    if (search_path.count < 2) return STATUS_OK;
+    TableUses uses;
+    TRY(bind_view(task, &(Relation){.query_sql = *query_sql, .search_path = search_path}, &uses));
+    Buffer sql = {.context = task.arena->context};
+    size_t copied = 0, offset = 0;
+    for (const TableUse *use; (use = next_use(&uses, 0, offset));) {
+        const char *schema = catalog_relation(task_catalog(task), use->relation)->schema;
+        offset = use->from->table.position;
+        if (use->from->table.schema || name_equal(schema, search_path.items[0])) continue;
+        buffer_append(&sql, *query_sql + copied, offset - 1 - copied);
+        sql_append_name(&sql, schema);
+        buffer_append_byte(&sql, '.');
+        copied = offset - 1;
+    }
+    buffer_print(&sql, *query_sql + copied);
+    Text qualified;
+    TRY(buffer_finish(&sql, task.arena, &qualified));
+    *query_sql = qualified.data;
+    return STATUS_OK;
+}
+
 static Status edit_view(Definer *definer, const Edit *edit, Relation view) {
     TableUses uses;
-    TRY(bind_view(definer, &view, &uses));
+    TRY(bind_view(definer->task, &view, &uses));
     Text old = text_of(view.query_sql), edited;
     Buffer sql = {.context = definer->arena->context};
     size_t offset = 0;
     for (const TableUse *use; (use = next_use(&uses, edit->relation->id, offset));) {
         size_t start = use->from->table.position - 1, end = end_of_name(old, start);
         buffer_append(&sql, old.data + offset, (edit->name ? start : end) - offset);
-        if (edit->name) append_qualified_name(&sql, &(Relation){.schema = edit->schema, .name = edit->name});
+        if (edit->name)
+            append_qualified_name(&sql, &(Relation){.schema = edit->schema, .name = edit->name});
         append_alias(&sql, edit, use);
         offset = end_of_alias(old, end, &use->from->alias);
     }
@@ -115,7 +141,8 @@ static Status edit_view(Definer *definer, const Edit *edit, Relation view) {
 static Status edit_views(Definer *definer, const Edit *edit) {
     RelationList relations = catalog_relations(task_catalog(definer->task));
     LIST_EACH (view, relations) {
-        if (numbers_contain((*view)->dependencies, edit->relation->id)) TRY(edit_view(definer, edit, **view));
+        if (numbers_contain((*view)->dependencies, edit->relation->id))
+            TRY(edit_view(definer, edit, **view));
     }
     return STATUS_OK;
 }
@@ -125,20 +152,23 @@ Status views_follow_rename(Definer *definer, RelationId id, const char *schema, 
 }
 
 Status views_follow_column_rename(Definer *definer, RelationId id, uint32_t position) {
-    return edit_views(definer, &(Edit){definer_relation(definer, id), .pinned_count = position + 1, .dropped = -1});
+    return edit_views(definer, &(Edit){definer_relation(definer, id), .pinned_count = position + 1,
+                                       .dropped = -1});
 }
 
 Status views_follow_column_drop(Definer *definer, RelationId id, uint32_t position) {
-    return edit_views(definer, &(Edit){definer_relation(definer, id), .dropped = (int32_t)position});
+    return edit_views(definer,
+                      &(Edit){definer_relation(definer, id), .dropped = (int32_t)position});
 }
 
 Status views_check_edits(Definer *definer) {
     LIST_EACH (id, definer->edited_views) {
         const Relation *view = definer_relation(definer, *id);
         TableUses uses;
-        if (!view || bind_view(definer, view, &uses) == STATUS_OK) continue;
+        if (!view || bind_view(definer->task, view, &uses) == STATUS_OK) continue;
         if (!error_is(definer->error, "42")) return STATUS_FAILED;
-        error_set(definer->error, SQLSTATE_FEATURE_NOT_SUPPORTED, "the query of view \"%s\" cannot follow this change", view->name);
+        error_set(definer->error, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                  "the query of view \"%s\" cannot follow this change", view->name);
         return error_hint(definer->error, "Drop the view first, and create it again afterwards.");
     }
     return STATUS_OK;

@@ -1,12 +1,16 @@
 // CREATE TABLE. A table is made bare, and then given its defaults and constraints as ALTER would.
 #include "api/define/define.h"
 
-Status bind_placement(Definer *definer, const SyntaxDistribution *distribution, Relation *relation) {
+Status bind_placement(Definer *definer, const SyntaxDistribution *distribution,
+                      Relation *relation) {
     if (distribution->kind == SYNTAX_DISTRIBUTED_DEFAULT) return STATUS_OK;
-    relation->placement = (Placement){distribution->kind == SYNTAX_DISTRIBUTED_REPLICATED ? PLACEMENT_REPLICATED : PLACEMENT_RANDOM};
+    relation->placement =
+        (Placement){distribution->kind == SYNTAX_DISTRIBUTED_REPLICATED ? PLACEMENT_REPLICATED
+                                                                        : PLACEMENT_RANDOM};
     if (distribution->kind != SYNTAX_DISTRIBUTED_BY) return STATUS_OK;
     relation->placement.kind = PLACEMENT_HASHED;
-    return find_columns(definer->task, relation, distribution->columns, &relation->placement.columns);
+    return find_columns(definer->task, relation, distribution->columns,
+                        &relation->placement.columns);
 }
 
 // What a column of the new table came from: its own definition, or a LIKE.
@@ -18,7 +22,8 @@ typedef struct {
 } Origin;
 typedef LIST(Origin) OriginList;
 
-static Status add_like_columns(Definer *definer, const SyntaxLike *like, Relation *relation, OriginList *origins) {
+static Status add_like_columns(Definer *definer, const SyntaxLike *like, Relation *relation,
+                               OriginList *origins) {
     const Relation *model;
     TRY(task_find_relation(definer->task, like->table, &model));
     for (uint32_t i = 0; i < model->columns.count && !model->columns.items[i].is_hidden; i++) {
@@ -36,7 +41,8 @@ static Status add_like_columns(Definer *definer, const SyntaxLike *like, Relatio
     return STATUS_OK;
 }
 
-static Status add_columns(Definer *definer, const SyntaxCreateTable *create, Relation *relation, OriginList *origins) {
+static Status add_columns(Definer *definer, const SyntaxCreateTable *create, Relation *relation,
+                          OriginList *origins) {
     for (uint32_t i = 0; i <= create->columns.count; i++) {
         LIST_EACH (like, create->likes) {
             if (like->column_index == i) TRY(add_like_columns(definer, like, relation, origins));
@@ -51,18 +57,21 @@ static Status add_columns(Definer *definer, const SyntaxCreateTable *create, Rel
 }
 
 // The new table's columns that stand for a LIKE's model, whose first is at `offset`.
-static Status like_columns(Arena *arena, const Relation *relation, uint32_t offset, ColumnList *columns) {
+static Status like_columns(Arena *arena, const Relation *relation, uint32_t offset,
+                           ColumnList *columns) {
     *columns = (ColumnList){0};
-    for (uint32_t i = offset; i < relation->columns.count; i++) TRY(LIST_APPEND(arena, columns, relation_column(relation, i)));
+    for (uint32_t i = offset; i < relation->columns.count; i++)
+        TRY(LIST_APPEND(arena, columns, relation_column(relation, i)));
     return STATUS_OK;
 }
 
-static Status copy_column_value(Definer *definer, const Relation *relation, uint32_t position, const Origin *origin,
-                                const Expression **value) {
+static Status copy_column_value(Definer *definer, const Relation *relation, uint32_t position,
+                                const Origin *origin, const Expression **value) {
     const ColumnDefinition *model = &origin->model->columns.items[origin->model_position];
     if (relation->columns.items[position].identity)
         return create_column_sequence(definer, relation, position, (SyntaxOptionList){0}, value);
-    bool is_wanted = model->is_generated ? origin->like->includes_generated : origin->like->includes_defaults && !model->identity;
+    bool is_wanted = model->is_generated ? origin->like->includes_generated
+                                         : origin->like->includes_defaults && !model->identity;
     *value = is_wanted ? model->default_value : NULL;
     if (!*value) return STATUS_OK;
     ColumnList columns;
@@ -84,7 +93,8 @@ static Status set_column_values(Definer *definer, RelationId id, OriginList orig
     return has_any ? catalog_replace_relation(definer->catalog, &relation) : STATUS_OK;
 }
 
-static Status copy_constraints(Definer *definer, RelationId id, uint32_t offset, const Origin *origin) {
+static Status copy_constraints(Definer *definer, RelationId id, uint32_t offset,
+                               const Origin *origin) {
     ColumnList columns;
     TRY(like_columns(definer->arena, definer_relation(definer, id), offset, &columns));
     LIST_EACH (model, origin->model->checks) {
@@ -105,7 +115,8 @@ static Status copy_constraints(Definer *definer, RelationId id, uint32_t offset,
     return STATUS_OK;
 }
 
-static Status create_plain_table(Definer *definer, const SyntaxCreateTable *create, Relation *description, RelationId *id) {
+static Status create_plain_table(Definer *definer, const SyntaxCreateTable *create,
+                                 Relation *description, RelationId *id) {
     OriginList origins = {0};
     const Relation *created;
     TRY(add_columns(definer, create, description, &origins));
@@ -115,7 +126,8 @@ static Status create_plain_table(Definer *definer, const SyntaxCreateTable *crea
     TRY(set_column_values(definer, *id, origins));
     TRY(bind_partitioning(definer, create, *id));
     for (uint32_t i = 0; i < origins.count; i++) {
-        if (origins.items[i].like && origins.items[i].model_position == 0) TRY(copy_constraints(definer, *id, i, &origins.items[i]));
+        if (origins.items[i].like && origins.items[i].model_position == 0)
+            TRY(copy_constraints(definer, *id, i, &origins.items[i]));
     }
     return STATUS_OK;
 }
@@ -124,7 +136,8 @@ static Status refine_column(Definer *definer, RelationId id, const SyntaxColumn 
     const Relation *relation = definer_relation(definer, id);
     uint32_t position;
     TRY(find_column(definer->task, relation, syntax->name, &position));
-    if (syntax->identity || syntax->is_generated || (syntax->default_value && relation->columns.items[position].is_generated))
+    if (syntax->identity || syntax->is_generated ||
+        (syntax->default_value && relation->columns.items[position].is_generated))
         return error_at(definer->error, syntax->position, SQLSTATE_FEATURE_NOT_SUPPORTED,
                         "a partition's generated and identity columns are those of its parent");
     if (syntax->is_not_null) TRY(set_not_null(definer, id, position, true));
@@ -134,11 +147,14 @@ static Status refine_column(Definer *definer, RelationId id, const SyntaxColumn 
     return set_default(definer, id, position, value);
 }
 
-static Status create_partition(Definer *definer, const SyntaxCreateTable *create, Relation *description, RelationId *id) {
+static Status create_partition(Definer *definer, const SyntaxCreateTable *create,
+                               Relation *description, RelationId *id) {
     const Relation *parent, *created;
     TRY(task_find_relation(definer->task, create->parent, &parent));
     TRY(require_table(definer, parent));
     description->columns = parent->columns;
+    TRY(LIST_UNSHARE(definer->arena, &description->columns));
+    LIST_EACH (column, description->columns) column->comment = NULL;
     description->placement = parent->placement;
     TRY(bind_placement(definer, &create->distribution, description));
     TRY(catalog_create_relation(definer->catalog, description, &created));
@@ -150,7 +166,8 @@ static Status create_partition(Definer *definer, const SyntaxCreateTable *create
     return STATUS_OK;
 }
 
-static Status describe_table(Definer *definer, const SyntaxCreateTable *create, Relation *relation) {
+static Status describe_table(Definer *definer, const SyntaxCreateTable *create,
+                             Relation *relation) {
     NewName name;
     TRY(claim_name(definer, create->name, create->is_temporary, create->if_not_exists, &name));
     *relation = (Relation){.kind = create->partition_method ? RELATION_PARTITIONED : RELATION_TABLE,
@@ -170,10 +187,12 @@ Status create_table(Definer *definer, const SyntaxCreateTable *create) {
     return add_constraints(definer, id, create->constraints);
 }
 
-Status add_query_columns(Definer *definer, const BoundStatement *bound, NameList names, Relation *relation) {
+Status add_query_columns(Definer *definer, const BoundStatement *bound, NameList names,
+                         Relation *relation) {
     ColumnList columns = bound->root.columns;
     if (names.count > columns.count)
-        return error_set(definer->error, SQLSTATE_SYNTAX_ERROR, "more column names are specified than the query has columns");
+        return error_set(definer->error, SQLSTATE_SYNTAX_ERROR,
+                         "more column names are specified than the query has columns");
     for (uint32_t i = 0; i < columns.count; i++) {
         Type type = columns.items[i].type;
         ColumnDefinition column = {i < names.count ? names.items[i] : bound->names.items[i],
@@ -183,12 +202,14 @@ Status add_query_columns(Definer *definer, const BoundStatement *bound, NameList
     return STATUS_OK;
 }
 
-Status create_table_as(Definer *definer, const SyntaxCreateTable *create, const Parameters *parameters, int64_t *row_count) {
+Status create_table_as(Definer *definer, const SyntaxCreateTable *create,
+                       const Parameters *parameters, int64_t *row_count) {
     Relation description;
     TRY(describe_table(definer, create, &description));
     if (!description.name) return STATUS_OK;
     if (create->partition_method)
-        return error_set(definer->error, SQLSTATE_FEATURE_NOT_SUPPORTED, "CREATE TABLE AS cannot make a partitioned table");
+        return error_set(definer->error, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                         "CREATE TABLE AS cannot make a partitioned table");
     BindEnvironment environment;
     BoundStatement source, insert;
     const Relation *created;

@@ -148,6 +148,7 @@ static Status commit_storage(FreshetConnection *connection, bool waits_for_sync)
         TRY(transaction_end_statement(transaction));
     }
     bool has_turn = transaction_has_turn(transaction);
+    if (has_turn) TRY(retention_advance(connection));
     if (UNLIKELY(has_turn && connection->database->feeds)) TRY(feeds_note_writes(connection));
     catalog_access_end_statement(connection->catalog);
     if (transaction_commit(transaction, waits_for_sync) != STATUS_OK) {

@@ -35,6 +35,7 @@ static void destroy(FreshetConnection *connection) {
     buffer_release(&connection->text);
     arena_release(&connection->call_arena);
     memory_free(connection->confinement);
+    memory_free(connection->retentions);
     memory_free(connection);
 }
 

@@ -83,6 +83,7 @@ struct FreshetConnection {
     uint64_t tick_stamp;
     bool has_late_clocks; // This statement computes time windows from their queries.
 
+    struct Retentions *retentions;
     Activity activity;
     char temporary_schema[32];
     bool has_temporary_schema;

@@ -62,10 +62,7 @@ Status statement_set_parameters(FreshetStatement *statement, TypeList types) {
     Parameters *parameters = &statement->parameters;
     if (parameters->values) return STATUS_OK;
     Arena *arena = &statement->syntax_arena;
-    // The parameters in a PREPARE are those of the statement that it names.
-    const SyntaxStatement *syntax = statement->syntax;
-    bool has_own = syntax && syntax->kind != SYNTAX_STATEMENT_PREPARE;
-    uint32_t count = MAX(types.count, has_own ? syntax->parameter_count : 0);
+    uint32_t count = MAX(types.count, statement->syntax ? statement->syntax->parameter_count : 0);
     TRY(LIST_NEW(arena, &parameters->types, count));
     if (count == 0) return STATUS_OK;
     TRY(ARENA_NEW(arena, parameters->descriptions, count));

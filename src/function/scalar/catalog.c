@@ -96,6 +96,13 @@ static Status give_regclass(Arena *arena, uint32_t count, const Value *const *co
     return STATUS_OK;
 }
 
+static Status name_ancestors(Arena *arena, uint32_t count, const Value *const *constants,
+                             Resolution *resolution) {
+    resolution->result_type = type_of_alias(ALIAS_REGCLASS);
+    TRY(LIST_APPEND(arena, &resolution->column_types, resolution->result_type));
+    return LIST_APPEND(arena, &resolution->column_names, "relid");
+}
+
 static Status give_regtype(Arena *arena, uint32_t count, const Value *const *constants,
                            Resolution *resolution) {
     resolution->result_type = type_of_alias(ALIAS_REGTYPE);
@@ -211,7 +218,7 @@ static const Function functions[] = {
      {ANY_SCALAR},
      SET(ancestors),
      CONSULTS,
-     .refine = give_regclass},
+     .refine = name_ancestors},
     {"_pg_expandarray", ELEMENT, {ARRAY}, SET(numbered_elements), .refine = name_numbered_columns},
     {"pg_encoding_to_char", TEXT, {INTEGER}, TOTAL(encoding_name)},
     {"pg_size_pretty", TEXT, {BIGINT}, TOTAL(pretty_size)},
@@ -227,6 +234,8 @@ static const Function functions[] = {
     {"has_database_privilege", BOOLEAN, {ANY_SCALAR, ANY_SCALAR, TEXT}, 1, TOTAL(always_true)},
     {"pg_is_in_recovery", BOOLEAN, {}, TOTAL(always_false)},
     {"pg_relation_is_publishable", BOOLEAN, {ANY_SCALAR}, TOTAL(always_false)},
+    // No lock is ever held, but connection pools release them all.
+    {"pg_advisory_unlock_all", TEXT, {}, .row = always_null},
     // As for any oid that names no such thing.
     {"pg_get_triggerdef", TEXT, {BIGINT, BOOLEAN}, 1, .row = always_null},
     {"pg_get_ruledef", TEXT, {BIGINT, BOOLEAN}, 1, .row = always_null},

@@ -148,6 +148,47 @@ Status parse_truncate(Parser *parser, SyntaxStatement *statement) {
     return STATUS_OK;
 }
 
+// Every mode means the same, since there is one lock: the writer's turn.
+Status parse_lock(Parser *parser, SyntaxStatement *statement) {
+    skip(parser, "table");
+    TRY(parse_names(parser, &statement->drop.names));
+    if (skip(parser, "in")) {
+        if (!skip_one_of(parser, "access row share exclusive")) return syntax_error(parser);
+        while (skip_one_of(parser, "row share update exclusive")) continue;
+        TRY(expect(parser, "mode"));
+    }
+    return parser_refuse(parser, "nowait");
+}
+
+// table.column, or schema.table.column.
+static Status parse_commented_column(Parser *parser, SyntaxName *table, const char **column) {
+    table->position = here(parser);
+    TRY(parse_name(parser, &table->name));
+    TRY(expect(parser, "."));
+    TRY(parse_label(parser, column));
+    if (!skip(parser, ".")) return STATUS_OK;
+    table->schema = table->name;
+    table->name = *column;
+    return parse_label(parser, column);
+}
+
+Status parse_comment(Parser *parser, SyntaxStatement *statement) {
+    SyntaxAlter *alter = &statement->alter;
+    SyntaxAlteration action = {SYNTAX_ALTER_SET_COMMENT, .position = here(parser)};
+    TRY(expect(parser, "on"));
+    if (skip(parser, "column")) {
+        TRY(parse_commented_column(parser, &alter->name, &action.name));
+    } else {
+        if (token_is_one_of(parser->token, "index schema constraint"))
+            return unsupported(parser, "a comment on this kind of object");
+        TRY(parse_object_kind(parser, &alter->object));
+        TRY(parse_qualified_name(parser, &alter->name));
+    }
+    TRY(expect(parser, "is"));
+    if (!skip(parser, "null")) TRY(parse_string(parser, &action.new_name));
+    return LIST_APPEND(parser->arena, &alter->actions, action);
+}
+
 static Status parse_addition(Parser *parser, SyntaxAlteration *action) {
     if (looking_at_table_constraint(parser)) {
         action->kind = SYNTAX_ALTER_ADD_CONSTRAINT;

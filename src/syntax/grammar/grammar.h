@@ -104,7 +104,8 @@ Status parse_create_table(Parser *parser, SyntaxCreateTable *table);
 
 // Statements. Each starts after its first word.
 typedef Status StatementRule(Parser *parser, SyntaxStatement *statement);
-StatementRule parse_create, parse_alter, parse_drop, parse_truncate, parse_copy;
+StatementRule parse_create, parse_alter, parse_drop, parse_truncate, parse_comment, parse_lock,
+    parse_copy;
 StatementRule parse_begin, parse_commit, parse_rollback, parse_set, parse_setting_reference;
 Status parse_inner_statement(Parser *parser, const SyntaxStatement **result);
 Status parse_whole_statement(Parser *parser, const SyntaxStatement **result);

@@ -147,6 +147,13 @@ static Status parse_execute(Parser *parser, SyntaxStatement *statement) {
     return looking_at(parser, "(") ? parse_enclosed_list(parser, &statement->arguments) : STATUS_OK;
 }
 
+// There is no LISTEN, but connection pools send this to reset a session.
+static Status parse_unlisten(Parser *parser, SyntaxStatement *statement) {
+    const char *channel;
+    statement->name = "channels";
+    return skip(parser, "*") ? STATUS_OK : parse_name(parser, &channel);
+}
+
 static const struct {
     const char *word;
     SyntaxStatementKind kind;
@@ -160,6 +167,7 @@ static const struct {
     {"begin", SYNTAX_STATEMENT_BEGIN, parse_begin},
     {"checkpoint", SYNTAX_STATEMENT_CHECKPOINT, parse_nothing},
     {"close", SYNTAX_STATEMENT_CLOSE, parse_name_or_all},
+    {"comment", SYNTAX_STATEMENT_COMMENT, parse_comment},
     {"commit", SYNTAX_STATEMENT_COMMIT, parse_commit},
     {"copy", SYNTAX_STATEMENT_COPY, parse_copy},
     {"create", SYNTAX_STATEMENT_CREATE_TABLE, parse_create},
@@ -171,6 +179,7 @@ static const struct {
     {"execute", SYNTAX_STATEMENT_EXECUTE, parse_execute},
     {"explain", SYNTAX_STATEMENT_EXPLAIN, parse_explain},
     {"fetch", SYNTAX_STATEMENT_FETCH, parse_fetch},
+    {"lock", SYNTAX_STATEMENT_LOCK, parse_lock},
     {"move", SYNTAX_STATEMENT_FETCH, parse_fetch},
     {"prepare", SYNTAX_STATEMENT_PREPARE, parse_prepare},
     {"refresh", SYNTAX_STATEMENT_REFRESH, parse_refresh},
@@ -183,6 +192,7 @@ static const struct {
     {"start", SYNTAX_STATEMENT_BEGIN, parse_begin},
     {"subscribe", SYNTAX_STATEMENT_SUBSCRIBE, parse_subscribe},
     {"truncate", SYNTAX_STATEMENT_TRUNCATE, parse_truncate},
+    {"unlisten", SYNTAX_STATEMENT_DISCARD, parse_unlisten},
     {"vacuum", SYNTAX_STATEMENT_VACUUM, parse_upkeep},
 };
 
@@ -210,8 +220,8 @@ static Status parse_by_first_word(Parser *parser, bool is_whole, SyntaxStatement
         statement->kind = rules[i].kind;
         return rules[i].parse(parser, statement);
     }
-    if (token_is_one_of(parser->token, "call cluster comment do grant import listen load lock "
-                                       "notify reassign reindex revoke security unlisten"))
+    if (token_is_one_of(parser->token, "call cluster do grant import listen load "
+                                       "notify reassign reindex revoke security"))
         return parser_refuse_from(parser, parser->token);
     return syntax_error(parser);
 }

@@ -1,0 +1,11 @@
+if(NOT TARGET freshet)
+  return()
+endif()
+pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET libpq)
+
+foreach(name libpq protocol)
+  add_executable(${name}_test ${name}_test.c launch.c)
+  target_compile_definitions(${name}_test PRIVATE FRESHET_PROGRAM="$<TARGET_FILE:freshet>")
+  target_link_libraries(${name}_test PRIVATE test_support freshet_server PkgConfig::LIBPQ)
+  add_dependencies(${name}_test freshet)
+endforeach()
