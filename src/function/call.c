@@ -4,6 +4,7 @@
 
 #include "data/compare.h"
 #include "data/numeric.h"
+#include "data/slot.h"
 #include "function/kernel.h"
 
 enum { FEW_ARGUMENTS = 4 };
@@ -68,16 +69,6 @@ Status vectors_align(Arena *scratch, Vector *vectors, uint32_t count, uint32_t r
             (*validity)[word] = earlier[word] & vector->validity[word];
     }
     return STATUS_OK;
-}
-
-static ALWAYS_INLINE void copy_slot(void *target, const void *source, uint32_t width) {
-    switch (width) {
-    case 1: memcpy(target, source, 1); break;
-    case 2: memcpy(target, source, 2); break;
-    case 4: memcpy(target, source, 4); break;
-    case 8: memcpy(target, source, 8); break;
-    default: memcpy(target, source, 16); break;
-    }
 }
 
 // Returns whether any is NULL.

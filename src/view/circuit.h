@@ -60,6 +60,7 @@ typedef struct {
     // rows, each with what the rows before it carry over. A span starts at one, and ends once the
     // two runs agree on a later one.
     const struct Stage *checkpoints;
+    const Plan *trace; // Over spans: every row that could be a checkpoint.
     ColumnList carried;
     Column span, weight; // With the source's columns and the carried ones, the span's rows.
 } Locality;

@@ -44,9 +44,10 @@ static Status create_runners(Maintainer *maintainer) {
         TRY(stage_writer_create(arena, stage, &runner->writer));
         if (!stage->locality) continue;
         TRY(span_finder_create(&open->query, stage, &runner->finder));
-        runner->operation = runner->finder->trace;
+        runner->operation = runner->finder->sample;
         if (stage != stage->locality->checkpoints)
-            TRY(span_operation_create(&open->query, stage, &runner->operation));
+            TRY(span_operation_create(&open->query, stage, stage->span_operation,
+                                      &runner->operation));
     }
     return STATUS_OK;
 }

@@ -3,7 +3,7 @@
 // partition apply one after the other. Each read that falls short is repeated at twice the length.
 #include "view/span/spans.h"
 
-enum { FIRST_READ = 8, FIRST_CHECKPOINT_READ = 32 };
+enum { FIRST_READ = 8, FIRST_CHECKPOINT_READ = 24 };
 
 typedef struct {
     const SpanFinder *finder;
@@ -184,7 +184,10 @@ static Status read_tail(const Search *search, uint64_t limit, Tail *tail) {
 
 static Status mark_steps(Search *search, const Lead *lead, Tail *tail) {
     Arena *arena = search->arena;
-    SpanOperation *trace = search->finder->trace;
+    // A later span of the partition starts at a stored checkpoint, so this one must end at one.
+    RowList changes = search->changes;
+    bool is_last = compare(search, changes.items[0], changes.items[changes.count - 1]) == 0;
+    SpanOperation *trace = is_last ? search->finder->trace : search->finder->sample;
     SpanRowList spans = {0};
     BatchList results;
     TRY(ARENA_NEW(arena, tail->in_step, tail->now.rows.count));
@@ -339,7 +342,8 @@ Status span_finder_create(const Query *query, const Stage *stage, SpanFinder **f
     TRY(row_reader_for_source(query->arena, &stage->source, &(*finder)->source));
     if (!checkpoints) return STATUS_OK;
     TRY(row_reader_for_checkpoints(query->arena, checkpoints, &(*finder)->checkpoints));
-    return span_operation_create(query, checkpoints, &(*finder)->trace);
+    TRY(span_operation_create(query, checkpoints, checkpoints->span_operation, &(*finder)->sample));
+    return span_operation_create(query, checkpoints, stage->locality->trace, &(*finder)->trace);
 }
 
 Status span_changes_plan(Rewriter *rewriter, const Stage *stage, PlanRoot *root) {

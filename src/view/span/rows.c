@@ -1,4 +1,5 @@
 // view/span/rows.c: reads runs of an ordered index as rows of values.
+#include "data/slot.h"
 #include "view/span/spans.h"
 
 static Status compile_reader(Arena *arena, const Relation *relation, NumberList positions,
@@ -45,15 +46,22 @@ int rows_compare(const RowReader *reader, const Value *a, const Value *b, uint32
 
 Status rows_add_batch(Arena *arena, const Batch *batch, NumberList layout, RowList *rows) {
     Value *values;
-    TRY(ARENA_TAKE(arena, values, (size_t)batch->row_count * layout.count));
-    for (Row row = 0; row < batch->row_count; row++, values += layout.count) {
-        for (uint32_t i = 0; i < layout.count; i++) {
-            const Vector *column = &batch->columns[layout.items[i]];
-            values[i] = vector_get(column, row);
-            TRY(value_keep(arena, column->type, &values[i]));
+    TRY(ARENA_NEW(arena, values, (size_t)batch->row_count * layout.count));
+    for (uint32_t i = 0; i < layout.count && batch->row_count > 0; i++) {
+        const Vector *column = &batch->columns[layout.items[i]];
+        uint32_t width = type_width(column->type);
+        bool borrows = type_is_string(column->type);
+        for (Row row = 0; row < batch->row_count; row++) {
+            Value *value = &values[(size_t)row * layout.count + i];
+            size_t slot = vector_slot(column, row);
+            value->is_null = !validity_get(column->validity, slot);
+            if (value->is_null) continue;
+            copy_slot(value, (const char *)column->values + slot * width, width);
+            if (borrows) TRY(string_keep(arena, &value->string));
         }
-        TRY(LIST_APPEND(arena, rows, values));
     }
+    for (Row row = 0; row < batch->row_count; row++)
+        TRY(LIST_APPEND(arena, rows, &values[(size_t)row * layout.count]));
     return STATUS_OK;
 }
 

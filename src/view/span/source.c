@@ -1,4 +1,5 @@
 // view/span/source.c: feeds the rows of spans to a stage's operation.
+#include "data/slot.h"
 #include "view/span/spans.h"
 
 typedef struct {
@@ -15,13 +16,27 @@ static Status open_spans(Arena *arena, const TableSource *source, const TableReq
 }
 
 // The columns are the source's, the span, the weight, and the carried values.
-static Value value_of(const Stage *stage, const SpanRow *row, uint32_t column) {
-    uint32_t own_count = stage->source.scan->columns.count;
-    if (column < own_count)
-        return row->values[stage->source.equal.count + stage->source.ordered.count + column];
-    if (column < own_count + 2)
-        return (Value){.int64 = column == own_count ? row->span : row->weight};
-    return row->carried ? row->carried[column - own_count - 2] : value_null();
+static Status fill_column(const SpanOperation *operation, const SpanRow *rows, uint32_t count,
+                          uint32_t column, Arena *scratch, Vector *vector) {
+    const OrderedSource *source = &operation->stage->source;
+    uint32_t own_count = source->scan->columns.count,
+             key_count = source->equal.count + source->ordered.count,
+             width = type_width(vector->type);
+    for (Row row = 0; row < count; row++) {
+        const void *data = column == own_count ? &rows[row].span : &rows[row].weight;
+        if (column < own_count || column >= own_count + 2) {
+            const Value *value =
+                column < own_count ? &rows[row].values[key_count + column] : rows[row].carried;
+            if (value && column >= own_count) value += column - own_count - 2;
+            if (!value || value->is_null) {
+                TRY(vector_set_null(scratch, vector, count, row));
+                continue;
+            }
+            data = value;
+        }
+        copy_slot((char *)vector->values + (size_t)row * width, data, width);
+    }
+    return STATUS_OK;
 }
 
 static Status next_spans(void *state, size_t morsel, void **cursor, Arena *morsel_arena,
@@ -34,11 +49,8 @@ static Status next_spans(void *state, size_t morsel, void **cursor, Arena *morse
         uint32_t column = reading->columns.items[i];
         TRY(vector_allocate(scratch, reading->source->types.items[column], count,
                             &batch->columns[i]));
-        for (Row row = 0; row < count; row++) {
-            Value value =
-                value_of(operation->stage, &operation->rows.items[reading->next + row], column);
-            TRY(vector_set(scratch, &batch->columns[i], count, row, &value));
-        }
+        TRY(fill_column(operation, operation->rows.items + reading->next, count, column, scratch,
+                        &batch->columns[i]));
     }
     reading->next += count;
     return STATUS_OK;
@@ -60,16 +72,16 @@ static Status plan_span_source(SpanOperation *operation, ColumnList columns, con
     return ALLOCATED(*plan = plan_new(arena, (Plan){PLAN_FUNCTION_SCAN, .function_scan = scan}));
 }
 
-Status span_operation_create(const Query *query, const Stage *stage, SpanOperation **created) {
+Status span_operation_create(const Query *query, const Stage *stage, const Plan *plan,
+                             SpanOperation **created) {
     Arena *arena = query->arena;
     SpanOperation *operation = *created =
         arena_copy(arena, &(SpanOperation){*query, stage}, sizeof *operation);
     TRY(ALLOCATED(operation));
-    const Plan *open_end = stage->span_operation, *source;
+    const Plan *open_end = plan, *source;
     while (open_end->inputs.count > 0) open_end = open_end->inputs.items[0];
     TRY(plan_span_source(operation, open_end->columns, &source));
-    const Plan *results =
-        plan_rebase(arena, stage->span_operation, open_end, source, (ColumnList){0});
+    const Plan *results = plan_rebase(arena, plan, open_end, source, (ColumnList){0});
     const Expression *weight = expression_column(arena, stage->locality->weight);
     TRY(ALLOCATED(weight));
     PlanRoot root;

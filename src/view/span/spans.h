@@ -48,7 +48,8 @@ typedef struct {
     Executable *executable;
     SpanRowList rows;
 } SpanOperation;
-Status span_operation_create(const Query *query, const Stage *stage, SpanOperation **operation);
+Status span_operation_create(const Query *query, const Stage *stage, const Plan *plan,
+                             SpanOperation **operation);
 // Gives what an update plan would.
 Status span_operation_run(SpanOperation *operation, const RunOptions *options, Arena *arena,
                           SpanRowList rows, BatchList *results);
@@ -57,8 +58,8 @@ Status span_operation_run(SpanOperation *operation, const RunOptions *options, A
 typedef struct {
     const Locality *locality;
     RowReader source, checkpoints;
-    SpanOperation *trace; // That of the checkpoints.
-    bool reads_state;     // The source is one of the view's own tables.
+    SpanOperation *sample, *trace; // The checkpoints, and all the rows that could be.
+    bool reads_state;              // The source is one of the view's own tables.
 } SpanFinder;
 Status span_finder_create(const Query *query, const Stage *stage, SpanFinder **finder);
 // Emits the keys of the rows that changed, in order.

@@ -6,7 +6,7 @@
 // So few first rows are simply computed again, by one plan for all the changed partitions.
 enum { FEW_FIRST_ROWS = 16 };
 // One in so many rows where a span can start is a checkpoint.
-enum { CHECKPOINT_SPACING = 8 };
+enum { CHECKPOINT_SPACING = 4 };
 
 // A limit has no partitions to keep spans apart, so over spans it is a ranking and a filter.
 static Status rank_for_limit(Query *query, const Plan *limit, const Cutoff *cutoff, Plan *window,
@@ -81,9 +81,9 @@ static Status add_checkpoints(Staging *staging, const Stage *owner, SortKeyList 
                     carry_trace(staging->query, *plan_below_row_wise(owner->operation),
                                 (ColumnList){0}, outgoing, keeps_peers),
                     sampled);
-    stage.span_operation = keep_sample(
-        arena, carry_trace(staging->query, *over_spans, locality->carried, outgoing, keeps_peers),
-        sampled);
+    locality->trace =
+        carry_trace(staging->query, *over_spans, locality->carried, outgoing, keeps_peers);
+    stage.span_operation = keep_sample(arena, locality->trace, sampled);
     TRY(ALLOCATED(stage.operation && stage.span_operation));
     const Plan *unused;
     TRY(staging_add(staging, stage, owner->source.directions - owner->keys.count, (ColumnList){0},
