@@ -5,4 +5,12 @@ set -euo pipefail
 slt=$1/slt cases=$2
 
 "$slt" --check "$cases"/views/*.slt
-"$slt" "$cases"/reports.slt "$cases"/{sqlite,postgres,patterns}/*.slt
+
+# The answers may not depend on the plan.
+files=("$cases"/reports.slt "$cases"/{sqlite,postgres,patterns}/*.slt)
+for setting in segments={1,4} enable_{indexscan,indexjoin,hashjoin,mergejoin,nestloop}=off \
+    enable_{hashagg,streamagg,join_reorder,eager_aggregate}=off \
+    enable_{partition_pruning,key_filters,reducer}=off; do
+    printf '%-32s ' "$setting"
+    "$slt" --set validate_plans=on --set "$setting" "${files[@]}"
+done

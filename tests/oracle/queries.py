@@ -30,7 +30,8 @@ class Scope:
 
 
 class Generator:
-    def __init__(self, seed):
+    def __init__(self, seed, scale):
+        self.scale = scale
         self.random = random.Random(seed)
         self.name_count = 0
 
@@ -48,7 +49,7 @@ class Generator:
         if self.chance(null_share):
             return f"NULL::{kind}"
         if kind == "int":
-            return str(self.random.randint(0, 6))
+            return str(self.random.randint(0, 6 * self.pick(1, self.scale, self.scale, self.scale)))
         if kind == "numeric":
             return str(self.random.randint(0, 12) / 2)
         return f"'{self.pick(*WORDS)}'::text" if kind == "text" else self.pick("true", "false")
@@ -68,7 +69,9 @@ class Generator:
         for index in ("a (x, y)", "b (y DESC)", "b (s) WHERE x > 2", "p (x)"):
             yield f"CREATE INDEX ON {index}", ""
         for table in "abcp":
-            keys = self.random.sample(range(14), self.random.randint(4, 12))
+            keys = self.random.sample(
+                range(14 * self.scale), self.random.randint(4, 12) * self.scale
+            )
             keys = [key // 2 for key in keys] if table in "cp" else keys
             yield f"INSERT INTO {table} VALUES {', '.join(map(self.row, keys))}", ""
         yield "UPDATE a SET x = NULL WHERE id % 4 = 1", ""

@@ -5,6 +5,7 @@ file under each variant of the settings, so other plans must give the same answe
 """
 
 import argparse
+import signal
 import subprocess
 import sys
 import tempfile
@@ -12,32 +13,46 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench"))
 
+import mixtures
 from queries import Generator
 
 from harness.engines import EngineError
 from harness.postgres import PostgreSQL
 
-MOST_ROWS = 3000
+MOST_ROWS = 20000
 
 
 def variants(seed):
     yield []
-    yield [f"optimizer_seed={seed + 1}"]
+    yield [f"optimizer_seed={seed + 1}", "threads=3"]
     yield ["segments=4", f"optimizer_seed={seed}"]
 
 
 def query_record(postgres, sql, letters, is_ordered):
-    rows = postgres.query(sql)
+    rows = postgres.query(f"SELECT * FROM ({sql}) AS answer LIMIT {MOST_ROWS + 1}")
     lines = ["\t".join("NULL" if value is None else value for value in row) for row in rows]
     heading = f"query {letters}{'' if is_ordered else ' rowsort'}"
     return ["\n".join([heading, sql, "----", *lines])] if len(rows) <= MOST_ROWS else []
 
 
-def record_answers(postgres, seed, count):
-    generator, records = Generator(seed), []
+def record_mixtures(postgres):
+    postgres.run(mixtures.setup())
+    records = [f"statement ok\n{mixtures.setup()}"]
+    for sql in mixtures.queries():
+        try:
+            (kind,), *_ = postgres.query(f"SELECT pg_typeof(x) FROM ({sql}) AS result (x)")
+            letter = "R" if kind in ("numeric", "real", "double precision") else "T"
+            records += query_record(postgres, sql, letter, False)
+        except EngineError:
+            continue  # Freshet may accept more than PostgreSQL does.
+    return "\n\n".join(records) + "\n"
+
+
+def record_answers(postgres, seed, count, scale):
+    generator, records = Generator(seed, scale), []
     postgres.run("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
     for sql, addition in generator.schema():
-        postgres.run(sql)
+        postgres.run(f"SET LOCAL statement_timeout = 0; {sql}")
         records.append(f"statement ok\n{sql} {addition}")
     for _ in range(count):
         try:
@@ -50,13 +65,15 @@ def record_answers(postgres, seed, count):
                 records += query_record(postgres, *generator.read())
         except EngineError:
             continue  # PostgreSQL has limits of its own, such as on FULL JOIN conditions.
-    if len(records) < count * 0.8:
+    if len(records) < count / 2:
         sys.exit(f"PostgreSQL answered only {len(records)} of {count} statements of seed {seed}")
     return "\n\n".join(records) + "\n"
 
 
 def check(runner, path, settings):
-    options = [f"--set={setting}" for setting in ["validate_plans=on", *settings]]
+    options = [
+        f"--set={setting}" for setting in ["validate_plans=on", "statement_timeout=20s", *settings]
+    ]
     command = [str(runner), "--show=1000", *options, str(path)]
     result = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
     if result.returncode != 0:
@@ -70,21 +87,33 @@ def main():
     parser.add_argument("--first-seed", type=int, default=1)
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--statements", type=int, default=300, help="for each seed")
+    parser.add_argument("--scale", type=int, default=1, help="multiplies the rows and their values")
     arguments = parser.parse_args()
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the server is stopped.
     directory = Path(tempfile.mkdtemp(prefix="oracle-", dir=arguments.build))
     postgres = PostgreSQL(
-        jit="off", statement_timeout="5s", fsync="off", client_min_messages="error"
+        jit="off",
+        statement_timeout="300ms",
+        fsync="off",
+        client_min_messages="error",
+        timezone="UTC",
     )
     outcomes = []
+
+    def compare(name, records, all_settings):
+        path = directory / f"{name}.slt"
+        path.write_text(records)
+        passes = [check(arguments.build / "slt", path, settings) for settings in all_settings]
+        if all(passes):
+            path.unlink()
+        outcomes.extend(passes)
+
     try:
+        compare("mixtures", record_mixtures(postgres), [[]])
         for seed in range(arguments.first_seed, arguments.first_seed + arguments.seeds):
-            path = directory / f"seed-{seed}.slt"
-            path.write_text(record_answers(postgres, seed, arguments.statements))
-            passes = [check(arguments.build / "slt", path, each) for each in variants(seed)]
-            if all(passes):
-                path.unlink()
-            outcomes += passes
+            records = record_answers(postgres, seed, arguments.statements, arguments.scale)
+            compare(f"seed-{seed}", records, variants(seed))
     finally:
         postgres.close()
     if all(outcomes):

@@ -2,6 +2,7 @@
 
 #include "bind/query/query.h"
 #include "bind/scope.h"
+#include "bind/value/row.h"
 #include "bind/value/value.h"
 
 static Status note_volatility(Arena *arena, const Expression **value, void *state) {
@@ -207,6 +208,10 @@ static Status tabulate_term(Binder *binder, const Cte *cte, Rows *term, const Pl
     for (uint32_t i = 0; i < term->outputs.count; i++) {
         const Expression **value = &term->outputs.items[i].value;
         Type type = cte->node.shared.items[i].type, common = type;
+        if (is_row_value(*value)) {
+            return bind_error(binder, 0, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                              "a recursive query cannot have a row value as a column");
+        }
         TRY(unify_type(binder, "UNION", (*value)->type, &common));
         if (common.kind != type.kind && !type_is_text(common)) {
             bind_error(binder, 0, SQLSTATE_DATATYPE_MISMATCH,

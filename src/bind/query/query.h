@@ -31,6 +31,11 @@ typedef struct {
 } Cells;
 // With `allows_default`, the cell of a DEFAULT is NULL.
 Status bind_cells(Binder *binder, SyntaxRowList syntax, bool allows_default, Cells *cells);
+// Casts each column's cells to one type, and defines the column. A column of rows becomes one for
+// each field. `outputs` comes with the names, and gets the values, over the columns.
+Status unify_cells(Binder *binder, const char *construct, Cells *cells, ColumnList *columns,
+                   OutputList outputs);
+ExpressionList cell_rows(Cells cells, uint32_t first, uint32_t count);
 // The cells must have the types of the columns.
 const Plan *plan_cells(Binder *binder, Cells cells, ColumnList columns);
 

@@ -18,23 +18,26 @@ Status check_arm_width(Binder *binder, const SyntaxSetOperation *set, const Rows
                       "each %s query must have the same number of columns", operation_name(set));
 }
 
+// Afterwards the arms' outputs are one for each column.
 static Status unify_arms(Binder *binder, const SyntaxSetOperation *set, RowsList arms,
-                         ColumnList *columns) {
-    OutputList first = arms.items[0].outputs;
-    ExpressionList values;
-    LIST_EACH (arm, arms) TRY(check_arm_width(binder, set, arms.items, arm));
-    TRY(LIST_NEW(binder->arena, &values, arms.count));
-    TRY(LIST_NEW(binder->arena, columns, first.count));
-    for (uint32_t i = 0; i < first.count; i++) {
-        for (uint32_t arm = 0; arm < arms.count; arm++)
-            values.items[arm] = arms.items[arm].outputs.items[i].value;
-        Type type;
-        TRY(unify_values(binder, operation_name(set), values, &type));
-        if (set->kind != SYNTAX_UNION || !set->is_all) TRY(check_comparable(binder, type));
-        for (uint32_t arm = 0; arm < arms.count; arm++)
-            arms.items[arm].outputs.items[i].value = values.items[arm];
-        columns->items[i] = query_new_column(binder->query, type, first.items[i].name);
+                         ColumnList *columns, OutputList *outputs) {
+    Arena *arena = binder->arena;
+    *outputs = arms.items[0].outputs;
+    TRY(LIST_UNSHARE(arena, outputs));
+    Cells cells = {.row_count = arms.count, .width = outputs->count};
+    LIST_EACH (arm, arms) {
+        TRY(check_arm_width(binder, set, arms.items, arm));
+        LIST_EACH (output, arm->outputs) TRY(LIST_APPEND(arena, &cells.cells, output->value));
     }
+    TRY(unify_cells(binder, operation_name(set), &cells, columns, *outputs));
+    for (uint32_t i = 0; i < arms.count; i++) {
+        TRY(LIST_NEW(arena, &arms.items[i].outputs, cells.width));
+        for (uint32_t j = 0; j < cells.width; j++)
+            arms.items[i].outputs.items[j] =
+                (Output){columns->items[j].name, cell_rows(cells, i, 1).items[j]};
+    }
+    if (set->kind == SYNTAX_UNION && set->is_all) return STATUS_OK;
+    LIST_EACH (column, *columns) TRY(check_comparable(binder, column->type));
     return STATUS_OK;
 }
 
@@ -111,25 +114,26 @@ static const Plan *plan_operation(Binder *binder, const SyntaxSetOperation *set,
     // Halving keeps the plan of a long run shallow.
     if (inputs.count == 1) return inputs.items[0];
     uint32_t half = inputs.count / 2;
-    const Plan *left = plan_operation(binder, set, (PlanList){inputs.items, half}, columns);
-    const Plan *right =
-        plan_operation(binder, set, (PlanList){inputs.items + half, inputs.count - half}, columns);
-    if (query_new_columns(binder->query, columns, &columns) != STATUS_OK) return NULL;
-    return compare_sides(binder, set, PLANS(left, right), columns);
+    PlanList halves[] = {{inputs.items, half}, {inputs.items + half, inputs.count - half}};
+    const Plan *sides[2];
+    for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        ColumnList own;
+        if (query_new_columns(binder->query, columns, &own) != STATUS_OK) return NULL;
+        sides[i] = plan_operation(binder, set, halves[i], own);
+    }
+    return compare_sides(binder, set, (PlanList){sides, 2}, columns);
 }
 
 Status combine_arms(Binder *binder, const SyntaxSetOperation *set, RowsList arms, Rows *rows) {
     ColumnList columns;
     PlanList inputs;
     FieldList fields;
-    TRY(unify_arms(binder, set, arms, &columns));
+    *rows = (Rows){0};
+    TRY(unify_arms(binder, set, arms, &columns, &rows->outputs));
     TRY(LIST_NEW(binder->arena, &inputs, arms.count));
     for (uint32_t i = 0; i < arms.count; i++)
         TRY(rows_to_table(binder, &arms.items[i], &inputs.items[i], &fields));
-    const Plan *plan = plan_operation(binder, set, inputs, columns);
-    TRY(ALLOCATED(plan));
-    TRY(fields_from_columns(binder->arena, plan->columns, &fields));
-    return rows_from_table(binder, plan, fields, rows);
+    return ALLOCATED(rows->plan = plan_operation(binder, set, inputs, columns));
 }
 
 Status bind_leading_arms(Binder *binder, const SyntaxSetOperation *set, uint32_t count,

@@ -1,6 +1,7 @@
 // VALUES lists.
 #include "bind/query/query.h"
 #include "bind/query/site.h"
+#include "bind/value/row.h"
 #include "bind/value/subquery.h"
 #include "bind/value/value.h"
 
@@ -36,7 +37,7 @@ Status bind_cells(Binder *binder, SyntaxRowList syntax, bool allows_default, Cel
     return STATUS_OK;
 }
 
-static ExpressionList cell_rows(Cells cells, uint32_t first, uint32_t count) {
+ExpressionList cell_rows(Cells cells, uint32_t first, uint32_t count) {
     return (ExpressionList){.items = cells.cells.items + (size_t)first * cells.width,
                             .count = count * cells.width};
 }
@@ -92,21 +93,39 @@ const Plan *plan_cells(Binder *binder, Cells cells, ColumnList columns) {
     return runs.count == 1 ? runs.items[0] : plan_union(binder->arena, columns, runs);
 }
 
-static Status unify_columns(Binder *binder, Cells cells, ColumnList *columns) {
-    ExpressionList values;
-    TRY(LIST_NEW(binder->arena, &values, cells.row_count));
-    TRY(LIST_NEW(binder->arena, columns, cells.width));
-    for (uint32_t i = 0; i < cells.width; i++) {
-        for (uint32_t row = 0; row < cells.row_count; row++)
-            values.items[row] = cell_rows(cells, row, 1).items[i];
-        Type type;
-        TRY(unify_values(binder, "VALUES", values, &type));
-        for (uint32_t row = 0; row < cells.row_count; row++)
-            cell_rows(cells, row, 1).items[i] = values.items[row];
-        const char *name = arena_format(binder->arena, "column%u", i + 1);
-        TRY(ALLOCATED(name));
-        columns->items[i] = query_new_column(binder->query, type, name);
+typedef struct {
+    const char *construct, *name;
+    ColumnList *columns;
+    LIST(ExpressionList) values; // For each column.
+} Unification;
+
+static const Expression *add_column(Binder *binder, ExpressionList values, void *state) {
+    Unification *unification = state;
+    Type type;
+    if (unify_values(binder, unification->construct, values, &type) != STATUS_OK) return NULL;
+    Column column = query_new_column(binder->query, type, unification->name);
+    if (LIST_APPEND(binder->arena, unification->columns, column) != STATUS_OK) return NULL;
+    if (LIST_APPEND(binder->arena, &unification->values, values) != STATUS_OK) return NULL;
+    return expression_column(binder->arena, column);
+}
+
+Status unify_cells(Binder *binder, const char *construct, Cells *cells, ColumnList *columns,
+                   OutputList outputs) {
+    Unification unification = {construct, .columns = columns};
+    *columns = (ColumnList){0};
+    for (uint32_t i = 0; i < cells->width; i++) {
+        ExpressionList values;
+        TRY(LIST_NEW(binder->arena, &values, cells->row_count));
+        for (uint32_t row = 0; row < values.count; row++)
+            values.items[row] = cell_rows(*cells, row, 1).items[i];
+        unification.name = outputs.items[i].name;
+        TRY(ALLOCATED(outputs.items[i].value =
+                          combine_values(binder, construct, values, add_column, &unification)));
     }
+    cells->width = columns->count;
+    TRY(LIST_NEW(binder->arena, &cells->cells, cells->width * cells->row_count));
+    for (uint32_t i = 0; i < cells->cells.count; i++)
+        cells->cells.items[i] = unification.values.items[i % cells->width].items[i / cells->width];
     return STATUS_OK;
 }
 
@@ -116,10 +135,13 @@ Status bind_values(Binder *binder, SyntaxRowList syntax, Rows *rows) {
     level.clause = (Clause){"VALUES", ALLOW_SUBQUERIES};
     Cells cells;
     ColumnList columns;
-    FieldList fields;
     TRY(bind_cells(binder, syntax, false, &cells));
     binder->level = level.parent;
-    TRY(unify_columns(binder, cells, &columns));
-    TRY(fields_from_columns(binder->arena, columns, &fields));
-    return rows_from_table(binder, plan_cells(binder, cells, columns), fields, rows);
+    *rows = (Rows){0};
+    TRY(LIST_NEW(binder->arena, &rows->outputs, cells.width));
+    for (uint32_t i = 0; i < cells.width; i++)
+        TRY(ALLOCATED(rows->outputs.items[i].name =
+                          arena_format(binder->arena, "column%u", i + 1)));
+    TRY(unify_cells(binder, "VALUES", &cells, &columns, rows->outputs));
+    return ALLOCATED(rows->plan = plan_cells(binder, cells, columns));
 }

@@ -62,17 +62,47 @@ static const Expression *refuse_argument_count(Binder *binder, const Syntax *syn
                        syntax->arguments.count);
 }
 
+static const Expression *coalesce_rows(Binder *binder, ExpressionList rows) {
+    ExpressionList presences = {0};
+    for (uint32_t i = 0; i + 1 < rows.count; i++) {
+        const Expression *presence = is_row_value(rows.items[i])
+                                         ? row_value_presence(rows.items[i])
+                                         : expression_boolean(binder->arena, false);
+        if (append_value(binder->arena, &presences, presence) != STATUS_OK) return NULL;
+    }
+    return rows.count == 1 ? rows.items[0] : choose_value(binder, presences, rows);
+}
+
 static const Expression *bind_coalesce(Binder *binder, const Syntax *syntax) {
     uint32_t set_call_count = binder->set_call_count;
     ExpressionList values;
     if (syntax->arguments.count == 0) return refuse_argument_count(binder, syntax);
-    if (bind_scalars(binder, syntax->arguments, &values) != STATUS_OK) return NULL;
+    if (bind_each(binder, syntax->arguments, &values) != STATUS_OK) return NULL;
     for (uint32_t i = 0; binder->set_call_count != set_call_count && i < values.count; i++) {
         if (!contains_set_call(values.items[i])) continue;
         return bind_refuse(binder, 0, SQLSTATE_FEATURE_NOT_SUPPORTED,
                            "set-returning functions are not allowed in COALESCE");
     }
+    LIST_EACH (value, values) {
+        if (is_row_value(*value)) return coalesce_rows(binder, values);
+    }
+    Type type;
+    if (type_is_text(values.items[0]->type) &&
+        unify_values(binder, "COALESCE", values, &type) != STATUS_OK)
+        return NULL;
     return coerce_unknown_to_text(binder, expression_coalesce(binder->arena, values));
+}
+
+// The type in which PostgreSQL's = takes its first argument.
+static Type type_as_compared(Type type, Type other) {
+    if (type.kind == TYPE_UNKNOWN) {
+        if (other.kind == TYPE_NUMERIC) return type_bare_numeric();
+        type = other.kind == TYPE_UNKNOWN ? type_of(TYPE_TEXT) : other;
+        type.length = 0;
+    }
+    if (type.kind == TYPE_VARCHAR && other.kind != TYPE_CHAR) return type_of(TYPE_TEXT);
+    if (type_is_floating(other) && !type_is_floating(type)) return type_of(TYPE_DOUBLE);
+    return type_is_integer(type) && other.kind == TYPE_NUMERIC ? type_numeric(19, 0) : type;
 }
 
 static const Expression *bind_nullif(Binder *binder, const Syntax *syntax) {
@@ -83,16 +113,7 @@ static const Expression *bind_nullif(Binder *binder, const Syntax *syntax) {
     const Expression *value = evaluate_only_once(binder, values.items[0]);
     const Expression *test = apply_operator(binder, "=", value, values.items[1]);
     if (!test) return NULL;
-    // The result has the type in which the operator takes its first argument.
-    bool keeps_type = type_is_integer(value->type) && type_is_integer(values.items[1]->type);
-    Type type = value->type;
-    if (!keeps_type && (type.kind == TYPE_UNKNOWN || type_is_integer(type))) {
-        if (!cast_common_type(type, values.items[1]->type, &type) || type.kind == TYPE_UNKNOWN)
-            type = type_of(TYPE_TEXT);
-        if (type.kind == TYPE_NUMERIC && type_is_integer(value->type)) type = type_numeric(19, 0);
-        if (type.kind == TYPE_REAL) type = type_of(TYPE_DOUBLE);
-        type.length = 0;
-    }
+    Type type = type_as_compared(value->type, values.items[1]->type);
     return expression_case(arena, EXPRESSIONS(test, expression_null(arena, type),
                                               coerce(binder, value, type, CAST_IMPLICIT)));
 }

@@ -120,10 +120,7 @@ const Expression *test_membership(Binder *binder, ExpressionList operands) {
 
 const Expression *bind_in_list(Binder *binder, const Syntax *syntax) {
     ExpressionList operands;
-    if (LIST_NEW(binder->arena, &operands, syntax->arguments.count) != STATUS_OK) return NULL;
-    for (uint32_t i = 0; i < operands.count; i++) {
-        if (!(operands.items[i] = bind_value(binder, syntax->arguments.items[i]))) return NULL;
-    }
+    if (bind_each(binder, syntax->arguments, &operands) != STATUS_OK) return NULL;
     const Expression *test = test_membership(binder, operands);
     return syntax->is_negated ? negate_test(binder->arena, test) : test;
 }

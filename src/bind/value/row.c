@@ -41,6 +41,37 @@ const Expression *row_value_stored(Binder *binder, const Expression *row) {
     return expression_new(binder->arena, stored);
 }
 
+static Status list_parts(Binder *binder, const char *construct, ExpressionList rows,
+                         uint32_t part_count, uint32_t part, ExpressionList *parts) {
+    LIST_EACH (row, rows) {
+        bool is_null = (*row)->kind == EXPRESSION_CONSTANT && (*row)->constant.is_null;
+        if (!is_null && (!is_row_value(*row) || (*row)->children.count != part_count)) {
+            return bind_error(binder, 0, SQLSTATE_DATATYPE_MISMATCH,
+                              "%s cannot match a row with a value of another shape", construct);
+        }
+        TRY(append_value(binder->arena, parts,
+                         is_null ? expression_null(binder->arena, type_of(TYPE_UNKNOWN))
+                                 : (*row)->children.items[part]));
+    }
+    return STATUS_OK;
+}
+
+const Expression *combine_values(Binder *binder, const char *construct, ExpressionList values,
+                                 ValueCombiner *combine, void *state) {
+    uint32_t first = 0;
+    while (first < values.count && !is_row_value(values.items[first])) first++;
+    if (first == values.count) return combine(binder, values, state);
+    const Expression *row = row_value_stored(binder, values.items[first]);
+    for (uint32_t part = 0; row && part < row->children.count; part++) {
+        ExpressionList parts = {0};
+        if (list_parts(binder, construct, values, row->children.count, part, &parts) != STATUS_OK)
+            return NULL;
+        row->children.items[part] = combine_values(binder, construct, parts, combine, state);
+        if (!row->children.items[part]) return NULL;
+    }
+    return row;
+}
+
 const Expression *bind_row_constructor(Binder *binder, const Syntax *syntax) {
     OutputList fields = {0};
     LIST_EACH (argument, syntax->arguments) {

@@ -19,6 +19,12 @@ static inline ExpressionList row_value_fields(const Expression *row) {
     return (ExpressionList){.items = row->children.items + 1, .count = row->children.count - 1};
 }
 
+// Makes one value of several. Where they are rows or NULL, it makes a row, field by field.
+// `combine` gets a list that it may change and keep.
+typedef const Expression *ValueCombiner(Binder *binder, ExpressionList values, void *state);
+const Expression *combine_values(Binder *binder, const char *construct, ExpressionList values,
+                                 ValueCombiner *combine, void *state);
+
 const Expression *row_value_text(Binder *binder, const Expression *row);
 const Expression *row_value_json(Binder *binder, const Expression *row);
 const Expression *row_value_test_null(Binder *binder, const Expression *row, bool is_negated);

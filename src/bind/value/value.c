@@ -82,7 +82,29 @@ static const Expression *bind_when(Binder *binder, const Expression *operand, co
     return apply_operator(binder, "=", operand, bind_value(binder, when));
 }
 
-static Status bind_branches(Binder *binder, SyntaxList syntax, ExpressionList *operands) {
+static const Expression *choose_scalar(Binder *binder, ExpressionList results, void *state) {
+    const ExpressionList *conditions = state;
+    ExpressionList operands = {0};
+    for (uint32_t i = 0; i < results.count; i++) {
+        if (i < conditions->count &&
+            append_value(binder->arena, &operands, conditions->items[i]) != STATUS_OK)
+            return NULL;
+        if (append_value(binder->arena, &operands, results.items[i]) != STATUS_OK) return NULL;
+    }
+    return coerce_unknown_to_text(binder, expression_case(binder->arena, operands));
+}
+
+const Expression *choose_value(Binder *binder, ExpressionList conditions, ExpressionList results) {
+    bool has_rows = false;
+    LIST_EACH (result, results) has_rows |= is_row_value(*result);
+    for (uint32_t i = 0; has_rows && i < conditions.count; i++) {
+        if (!(conditions.items[i] = evaluate_only_once(binder, conditions.items[i]))) return NULL;
+    }
+    return combine_values(binder, "CASE", results, choose_scalar, &conditions);
+}
+
+static Status bind_branches(Binder *binder, SyntaxList syntax, ExpressionList *conditions,
+                            ExpressionList *results) {
     Arena *arena = binder->arena;
     const Expression *operand = NULL;
     if (syntax.items[0]) {
@@ -90,12 +112,12 @@ static Status bind_branches(Binder *binder, SyntaxList syntax, ExpressionList *o
         TRY(ALLOCATED(operand = evaluate_only_once(binder, operand)));
     }
     for (uint32_t i = 1; i + 1 < syntax.count; i += 2) {
-        TRY(append_value(arena, operands, bind_when(binder, operand, syntax.items[i])));
-        TRY(append_value(arena, operands, bind_scalar(binder, syntax.items[i + 1])));
+        TRY(append_value(arena, conditions, bind_when(binder, operand, syntax.items[i])));
+        TRY(append_value(arena, results, bind_value(binder, syntax.items[i + 1])));
     }
     const Syntax *otherwise = syntax.items[syntax.count - 1];
-    return append_value(arena, operands,
-                        otherwise ? bind_scalar(binder, otherwise)
+    return append_value(arena, results,
+                        otherwise ? bind_value(binder, otherwise)
                                   : expression_null(arena, type_of(TYPE_UNKNOWN)));
 }
 
@@ -103,11 +125,10 @@ static const Expression *bind_case(Binder *binder, const Syntax *syntax) {
     Clause clause = binder->level->clause;
     binder->level->clause.allowances &= ~(uint32_t)ALLOW_SETS;
     if (clause.allowances & ALLOW_SETS) binder->level->clause.name = "CASE";
-    ExpressionList operands = {0};
-    Status status = bind_branches(binder, syntax->arguments, &operands);
+    ExpressionList conditions = {0}, results = {0};
+    Status status = bind_branches(binder, syntax->arguments, &conditions, &results);
     binder->level->clause = clause;
-    if (status != STATUS_OK) return NULL;
-    return coerce_unknown_to_text(binder, expression_case(binder->arena, operands));
+    return status == STATUS_OK ? choose_value(binder, conditions, results) : NULL;
 }
 
 // Text has one order, that of its bytes, so only the collations that mean this are known.
@@ -196,6 +217,12 @@ const Expression *bind_scalar(Binder *binder, const Syntax *syntax) {
     if (!value || !is_row_value(value)) return value;
     return bind_refuse(binder, syntax->position, SQLSTATE_FEATURE_NOT_SUPPORTED,
                        "a row value is not supported here");
+}
+
+Status bind_each(Binder *binder, SyntaxList syntax, ExpressionList *values) {
+    *values = (ExpressionList){0};
+    LIST_EACH (item, syntax) TRY(append_value(binder->arena, values, bind_value(binder, *item)));
+    return STATUS_OK;
 }
 
 Status bind_scalars(Binder *binder, SyntaxList syntax, ExpressionList *values) {

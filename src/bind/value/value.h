@@ -5,6 +5,7 @@
 
 // A value of any kind, which may be a row.
 const Expression *bind_value(Binder *binder, const Syntax *syntax);
+Status bind_each(Binder *binder, SyntaxList syntax, ExpressionList *values);
 // The same, but a row is refused.
 const Expression *bind_scalar(Binder *binder, const Syntax *syntax);
 Status bind_scalars(Binder *binder, SyntaxList syntax, ExpressionList *values);
@@ -41,6 +42,8 @@ const Expression *bind_operator(Binder *binder, const Syntax *syntax);
 const Expression *bind_is_distinct(Binder *binder, const Syntax *syntax);
 const Expression *bind_between(Binder *binder, const Syntax *syntax);
 const Expression *bind_in_list(Binder *binder, const Syntax *syntax);
+// CASE, over values or rows. There is one more result than conditions.
+const Expression *choose_value(Binder *binder, ExpressionList conditions, ExpressionList results);
 // Whether the first operand equals any of the others.
 const Expression *test_membership(Binder *binder, ExpressionList operands);
 // Applies a binary operator to values or rows.
