@@ -453,6 +453,47 @@ FRESHET_API const void *freshet_copy_data(const FreshetStatement *statement, siz
 /* Whether a COPY's stream is in PostgreSQL's binary format. */
 FRESHET_API bool freshet_copy_is_binary(const FreshetStatement *statement);
 
+/* ---- Running a query in many processes ------------------------------------------------------- */
+
+/* A query over files, or COPY (query) TO a directory, can be cut into slices at the motions of its
+ * plan for the `segments` setting. Each slice runs as one or more tasks, in any process that has
+ * prepared the same text with the same settings and views. The caller schedules the tasks, and
+ * carries rows between them. With one thread, a task that runs again gives the same rows. */
+typedef struct {
+    int task_count;
+    /* Each task's rows are in so many parts. Every task of the reader takes the only part, or the
+     * one with its own number. */
+    int part_count;
+    int reader; /* A later slice. -1 for the last. */
+} FreshetSlice;
+
+typedef struct {
+    const char *signature; /* Names this version of the library, the plan, and the time of now(). */
+    /* Of a COPY, whose last slice writes a file there for each task. NULL for a query, whose last
+     * slice is one task that does no work, and gives the result. */
+    const char *directory;
+    int slice_count;
+    const FreshetSlice *const *slices;
+} FreshetCut;
+
+/* Cuts a statement that has not run. From then on it runs only tasks. `*cut` lasts as long as the
+ * statement. */
+FRESHET_API FreshetResult freshet_cut(FreshetStatement *statement, const FreshetCut **cut);
+
+/* Makes the next run of the statement one task, and cuts it if need be. A signature of another
+ * version gives 0A000, and one of another plan 55000. Unless the slice is the last, the run yields
+ * its parts one after another, in columns that mean something only to freshet_feed_task. */
+FRESHET_API FreshetResult freshet_select_task(FreshetStatement *statement, const char *signature,
+                                              int slice, int task);
+
+/* Gives the selected task its part of the rows of one task of the slice `sender`, in the order of
+ * those tasks. It releases the stream, even on failure. */
+FRESHET_API FreshetResult freshet_feed_task(FreshetStatement *statement, int sender,
+                                            struct ArrowArrayStream *rows);
+
+/* Once a task has run: the rows in one of its parts, or that it wrote to its file. */
+FRESHET_API size_t freshet_part_rows(const FreshetStatement *statement, int part);
+
 #ifdef __cplusplus
 }
 #endif

@@ -8,6 +8,7 @@ dependencies:
   - postgresql=18
   - numpy
   - pyarrow
+  - distributed
   - pytest
   - ruff
   - mypy

@@ -148,14 +148,20 @@ PyObject *statement_export_arrow(Statement *statement, PyObject *arguments) {
     return result == FRESHET_ROW ? PyErr_NoMemory() : NULL;
 }
 
+struct ArrowArrayStream *stream_of_capsule(PyObject *capsule) {
+    struct ArrowArrayStream *stream = PyCapsule_GetPointer(capsule, capsule_name);
+    if (!stream || stream->release) return stream;
+    PyErr_SetString(PyExc_ValueError, "the stream has been read");
+    return NULL;
+}
+
 PyObject *connection_register_arrow(Connection *connection, PyObject *arguments) {
     const char *name;
     PyObject *capsule;
     if (!PyArg_ParseTuple(arguments, "sO", &name, &capsule)) return NULL;
     struct ArrowArrayStream *stream = NULL;
-    if (capsule != Py_None && !(stream = PyCapsule_GetPointer(capsule, capsule_name))) return NULL;
-    if (stream && !stream->release)
-        return PyErr_Format(PyExc_ValueError, "the stream has been read");
+    if (capsule != Py_None) stream = stream_of_capsule(capsule);
+    if (capsule != Py_None && !stream) return NULL;
     Call call;
     if (!call_begin(&call, connection) ||
         !call_end(&call, freshet_register_arrow(connection->handle, name, stream)))

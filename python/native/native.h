@@ -54,6 +54,13 @@ void free_instance(PyObject *instance);
 // columns.c. The current batch, as a list for each column.
 PyObject *statement_read_columns(Statement *statement, PyObject *unused);
 
+// slices.c
+PyObject *statement_cut(Statement *statement, PyObject *unused);
+PyObject *statement_select_task(Statement *statement, PyObject *arguments);
+PyObject *statement_feed_task(Statement *statement, PyObject *arguments);
+PyObject *statement_part_rows(Statement *statement, PyObject *arguments);
+
 // arrow.c
+struct ArrowArrayStream *stream_of_capsule(PyObject *capsule); // NULL with an exception set.
 PyObject *statement_export_arrow(Statement *statement, PyObject *arguments);
 PyObject *connection_register_arrow(Connection *connection, PyObject *arguments);

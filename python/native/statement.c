@@ -105,6 +105,10 @@ static PyMethodDef statement_methods[] = {
     {"poll_timeout", (PyCFunction)statement_poll_timeout, METH_NOARGS},
     {"read_columns", (PyCFunction)statement_read_columns, METH_NOARGS},
     {"export_arrow", (PyCFunction)statement_export_arrow, METH_VARARGS},
+    {"cut", (PyCFunction)statement_cut, METH_NOARGS},
+    {"select_task", (PyCFunction)statement_select_task, METH_VARARGS},
+    {"feed_task", (PyCFunction)statement_feed_task, METH_VARARGS},
+    {"part_rows", (PyCFunction)statement_part_rows, METH_VARARGS},
     {NULL},
 };
 

@@ -16,6 +16,7 @@ typedef struct Optimizer {
     bool has_changed;             // A rule fired since this was last cleared.
     LIST(const Plan *) producers; // By CTE number, for estimates.
     LIST(struct KnownColumn) summaries;
+    LIST(struct SourceSample) samples;
     ColumnSet filter_only; // The columns that only their own scan's filters read.
 } Optimizer;
 

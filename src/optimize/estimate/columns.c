@@ -199,6 +199,8 @@ static Status trace(Optimizer *optimizer, const Plan *plan, ColumnId id, double 
         TRY(estimate_column(optimizer, plan->reduced.origin, id, result));
         result->domain = MIN(result->domain, rows);
         return STATUS_OK;
+    case PLAN_FUNCTION_SCAN:
+        return estimate_source_values(optimizer, &plan->function_scan, id, result);
     case PLAN_UNION: return trace_union(optimizer, plan, id, result);
     case PLAN_CONSUMER: {
         const Plan *with = optimizer_producer(optimizer, plan->consumer.cte);

@@ -37,6 +37,15 @@ double estimate_table_rows(const Optimizer *optimizer, const ScanNode *scan); //
 Status estimate_column(Optimizer *optimizer, const Plan *plan, ColumnId id, ColumnEstimate *column);
 Status estimate_expression(Optimizer *optimizer, ColumnSource source, const Expression *expression,
                            ColumnEstimate *estimate);
+// A function scan's first values of one column. There may be none.
+Status source_sample_column(Optimizer *optimizer, const FunctionScanNode *scan, ColumnId id,
+                            Vector *values, uint32_t *count);
+// Leaves the result alone if they say nothing.
+Status estimate_source_values(Optimizer *optimizer, const FunctionScanNode *scan, ColumnId id,
+                              ColumnEstimate *result);
+// A sampled row's error is not the query's, which may never meet that row. Running out of some
+// resource, or being canceled, still fails.
+Status estimate_forgive_error(Arena *arena, Status status);
 // False for a type that has no place on a line.
 bool estimate_position(Type type, const Value *value, double *position);
 
@@ -46,6 +55,8 @@ Status estimate_selectivity(Optimizer *optimizer, ColumnSource source, Expressio
 // The same for some of a scan's filters. It looks at the table's rows where that helps.
 Status estimate_scan_selectivity(Optimizer *optimizer, const ScanNode *scan,
                                  ExpressionList conjuncts, double *share);
+// The same for a filter, which may stand on a file.
+Status estimate_filter_selectivity(Optimizer *optimizer, const Plan *filter, double *share);
 // How many of the right rows one left row meets on average, and how many left rows meet any.
 typedef struct {
     double fan_out, matched_share;

@@ -122,8 +122,7 @@ static Status estimate_by_kind(Optimizer *optimizer, const Plan *plan, double *r
     case PLAN_REDUCED: *rows = plan->reduced.rows; break;
     case PLAN_VALUES: *rows = plan->values.row_count; break;
     case PLAN_FILTER:
-        TRY(estimate_selectivity(optimizer, (ColumnSource){.plans = plan->inputs}, plan->conditions,
-                                 &part));
+        TRY(estimate_filter_selectivity(optimizer, plan, &part));
         *rows *= part;
         break;
     case PLAN_EXPAND: *rows *= ASSUMED_SET_SIZE; break;

@@ -137,6 +137,18 @@ typedef struct {
     uint32_t tried, kept;
 } Trial;
 
+static Status count_kept(Arena *arena, ExpressionList conjuncts, ColumnList columns,
+                         const Batch *sample, Trial *trial) {
+    const Program *program;
+    Row *rows;
+    if (sample->row_count == 0) return STATUS_OK;
+    TRY(program_compile(arena, conjuncts, columns, &program));
+    TRY(ARENA_TAKE(arena, rows, sample->row_count + 16));
+    TRY(program_select(program, &(Evaluation){arena}, sample, rows, &trial->kept));
+    trial->tried = sample->row_count;
+    return STATUS_OK;
+}
+
 static Status run_on_sample(Arena *arena, const ScanNode *scan, ExpressionList conjuncts,
                             Trial *trial) {
     ColumnSet read = {0};
@@ -150,27 +162,16 @@ static Status run_on_sample(Arena *arena, const ScanNode *scan, ExpressionList c
         TRY(LIST_APPEND(arena, &positions, scan->positions.items[i]));
     }
     Batch sample;
-    const Program *program;
-    Row *rows;
     TRY(table_sample(arena, scan->relation->table, positions, &sample));
-    if (sample.row_count == 0) return STATUS_OK;
-    TRY(program_compile(arena, conjuncts, columns, &program));
-    TRY(ARENA_TAKE(arena, rows, sample.row_count + 16));
-    TRY(program_select(program, &(Evaluation){arena}, &sample, rows, &trial->kept));
-    trial->tried = sample.row_count;
-    return STATUS_OK;
+    return count_kept(arena, conjuncts, columns, &sample, trial);
 }
 
-// A sampled row's error is not the query's, which may never meet that row.
 static Status try_on_sample(Arena *arena, const ScanNode *scan, ExpressionList conjuncts,
                             Trial *trial) {
     ArenaMark mark = arena_mark(arena);
     Status status = run_on_sample(arena, scan, conjuncts, trial);
     arena_rewind(arena, mark);
-    if (status == STATUS_OK || error_is(arena_error(arena), "5")) return status;
-    memset(arena_error(arena), 0, sizeof(Error));
-    *trial = (Trial){0};
-    return STATUS_OK;
+    return estimate_forgive_error(arena, status);
 }
 
 static bool can_try(const Expression *condition) {
@@ -201,6 +202,37 @@ Status estimate_scan_selectivity(Optimizer *optimizer, const ScanNode *scan,
     }
     TRY(estimate_selectivity(optimizer, source, others, share));
     *share *= seen;
+    return STATUS_OK;
+}
+
+// The first rows of a sorted file mostly all pass or all fail, and then say nothing.
+Status estimate_filter_selectivity(Optimizer *optimizer, const Plan *filter, double *share) {
+    Arena *arena = optimizer->arena;
+    const Plan *source = plan_input(filter);
+    bool is_sampled = source->kind == PLAN_FUNCTION_SCAN;
+    LIST_EACH (condition, filter->conditions) is_sampled &= can_try(*condition);
+    Trial trial = {0};
+    if (is_sampled) {
+        ColumnSet read = {0};
+        ColumnList columns = {0};
+        Batch sample;
+        TRY(expression_list_add_columns(arena, filter->conditions, &read));
+        TRY(batch_allocate(arena, column_set_count(read), BATCH_ROWS, &sample));
+        LIST_EACH (column, source->columns) {
+            uint32_t count;
+            if (!column_set_contains(read, column->id)) continue;
+            TRY(source_sample_column(optimizer, &source->function_scan, column->id,
+                                     &sample.columns[columns.count], &count));
+            TRY(LIST_APPEND(arena, &columns, *column));
+            sample.row_count = MIN(sample.row_count, count);
+        }
+        TRY(estimate_forgive_error(
+            arena, count_kept(arena, filter->conditions, columns, &sample, &trial)));
+    }
+    if (trial.tried == 0 || trial.kept == 0 || trial.kept == trial.tried)
+        return estimate_selectivity(optimizer, (ColumnSource){.plans = filter->inputs},
+                                    filter->conditions, share);
+    *share = (double)trial.kept / trial.tried;
     return STATUS_OK;
 }
 

@@ -3,9 +3,9 @@
 
 // Tells a node, and those that pass on its rows one for one, that only so many are read.
 static void pass_limit(Plan *plan, uint64_t count) {
-    while (plan->kind == PLAN_PROJECT ||
+    while (plan->kind == PLAN_PROJECT || plan->kind == PLAN_REDUCER || plan->kind == PLAN_WITH ||
            (plan->kind == PLAN_MOTION && plan->motion.kind == MOTION_GATHER))
-        plan = (Plan *)plan_input(plan);
+        plan = (Plan *)plan->inputs.items[plan->inputs.count - 1];
     if (plan->kind == PLAN_SORT) plan->sort.limit = count;
     if (plan->kind == PLAN_INDEX_SCAN && !plan->scan.is_divided) plan->scan.limit = count;
 }

@@ -325,6 +325,14 @@ static Status add_branches(Memo *memo, Group *group, const Plan *scan, const Can
     return memo_add_candidate(memo, group, &(Candidate){*all});
 }
 
+static double entry_width(const Relation *relation, const IndexLayout *layout) {
+    double width = 0;
+    LIST_EACH (key, layout->keys) width += type_width(key->expression->type);
+    LIST_EACH (position, layout->included)
+        width += type_width(relation->columns.items[*position].type);
+    return width;
+}
+
 static Status add_index(Memo *memo, Group *group, const Plan *table, const Plan *scan,
                         const IndexDefinition *index, bool *is_point) {
     Optimizer *optimizer = memo->optimizer;
@@ -359,6 +367,7 @@ static Status add_index(Memo *memo, Group *group, const Plan *table, const Plan 
     candidate.node.scan.ranges = path.ranges;
     candidate.node.scan.filters = path.residual;
     candidate.cost = cost_index(path.ranges.count, table_rows, fetched);
+    candidate.cost.run += fetched.rows * 0.1 * entry_width(scan->scan.relation, &index->layout);
     if (*is_point) group->candidates.count = 0;
     if (optimizer->settings->is_backfill && !path.is_bounded && path.ranges.count > 1 &&
         path.ranges.count <= MOST_BRANCHES)
