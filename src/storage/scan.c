@@ -114,14 +114,13 @@ static Status plan_morsels(Arena *arena, Scan *scan) {
         return add_rows(arena, scan, MORSEL_ROWS, after.first, after.end);
     if (scan->options.since >= scan->options.version) return STATUS_OK;
     TRY(table_find_step(table, arena_error(arena), scan->options.since, &before));
-    uint64_t change_count = after.change_end - before.change_end;
-    uint64_t total = change_count + (uint64_t)(after.end - before.end);
+    uint64_t total = after.write_count - before.write_count;
     Morsel changes = {MORSEL_CHANGES, (int64_t)before.change_end, (int64_t)after.change_end};
     if (after.first == before.first && total <= CHANGES_PER_BATCH) {
         return total ? add_morsel(arena, scan, (Morsel){MORSEL_FEW_CHANGES, 0, 1}) : STATUS_OK;
     }
     TRY(add_rows(arena, scan, MORSEL_TRUNCATED, before.first, MIN(after.first, before.end)));
-    TRY(add_range(arena, scan, changes, change_count, SMALLEST_MORSEL_ROWS));
+    TRY(add_range(arena, scan, changes, total, SMALLEST_MORSEL_ROWS));
     return add_rows(arena, scan, MORSEL_ROWS, MAX(before.end, after.first), after.end);
 }
 
@@ -187,18 +186,20 @@ static void revive_rows(GroupReader *reader, const History *history, const Step 
     const RowGroup *group = reader->group;
     uint64_t end = MIN(group->delete_end, history->changes.end);
     if (end <= step->change_end) return;
-    if (end - step->change_end < reader->end - reader->start) {
+    if (history_latest(history)->write_count - step->write_count < reader->end - reader->start) {
         for (uint64_t number = step->change_end; number < end; number++) {
             const Change *change = history_change(history, number);
-            RowId id = change->id;
-            if (!change->is_delete || id < group->first || id >= group->end) continue;
-            bitmap_set(reader->visible, group_offset(group, id));
+            ChangedRows rows = change_rows(change);
+            for (RowId id; change_is_delete(change) && changed_rows_take(&rows, &id);) {
+                if (id >= group->first && id < group->end)
+                    bitmap_set(reader->visible, group_offset(group, id));
+            }
         }
         return;
     }
     for (Row offset = reader->start; offset < reader->end; offset++) {
         if (!bitmap_get(group->deleted, offset)) continue;
-        uint64_t number = history_last_change(history, group_row_id(group, offset));
+        uint64_t number = history_find_delete(history, group_row_id(group, offset));
         if (number >= step->change_end) bitmap_set(reader->visible, offset);
     }
 }
@@ -293,18 +294,6 @@ static Status read_rows(ScanCursor *cursor, Arena *scratch, Batch *batch) {
     return read_list(scan->program, &list, weight_vector(is_truncated ? -1 : 1), batch);
 }
 
-// Lists a row as it was and as it is, if this is its first change between the steps.
-static void add_change(FetchList *list, int64_t *weights, const Step *before, const Step *after,
-                       const Change *change) {
-    const History *history = &list->table->history;
-    RowId id = change->id;
-    if (change->previous >= before->change_end || id < after->first || id >= before->end) return;
-    weights[list->count] = -1;
-    fetch_list_add(list, id, change->is_delete ? (Text){0} : history_image(history, change));
-    weights[list->count] = 1;
-    if (!change->is_delete) fetch_list_add_visible(list, after, id);
-}
-
 // Drops both versions of a row that was updated to what it had been.
 static Status cancel_if_same(FetchList *list, TreeCursor *cursor) {
     Text *old = &list->images[list->count - 2], *now = old + 1;
@@ -316,6 +305,23 @@ static Status cancel_if_same(FetchList *list, TreeCursor *cursor) {
     return STATUS_OK;
 }
 
+// Lists the rows that this change was the first to touch, as they were and as they are.
+static Status add_change(FetchList *list, int64_t *weights, const Step *before, const Step *after,
+                         const Change *change, TreeCursor *finger) {
+    const History *history = &list->table->history;
+    bool is_delete = change_is_delete(change);
+    ChangedRows rows = history_first_changed(history, change, before);
+    for (RowId id; changed_rows_take(&rows, &id);) {
+        if (id < after->first) continue;
+        weights[list->count] = -1;
+        fetch_list_add(list, id, is_delete ? (Text){0} : history_image(history, change));
+        if (is_delete || !fetch_list_add_visible(list, after, id)) continue;
+        weights[list->count - 1] = 1;
+        TRY(cancel_if_same(list, finger));
+    }
+    return STATUS_OK;
+}
+
 static Status read_changes(ScanCursor *cursor, Arena *scratch, Batch *batch) {
     const Scan *scan = cursor->scan;
     Table *table = scan->program->table;
@@ -324,27 +330,23 @@ static Status read_changes(ScanCursor *cursor, Arena *scratch, Batch *batch) {
     TRY(table_find_step(table, arena_error(scratch), scan->options.since, &before));
     TRY(table_find_step(table, arena_error(scratch), scan->options.version, &after));
     bool takes_all = morsel->kind == MORSEL_FEW_CHANGES;
-    uint64_t first = takes_all ? before.change_end : (uint64_t)morsel->next;
-    uint64_t end =
-        takes_all ? after.change_end : MIN(first + CHANGES_PER_BATCH, (uint64_t)morsel->end);
-    morsel->next = takes_all ? morsel->end : (int64_t)end;
-    end = MAX(first, MIN(end, after.change_end));
-    RowId inserted_end = takes_all ? after.end : before.end;
-    uint32_t capacity = (uint32_t)(2 * (end - first)) + (uint32_t)(inserted_end - before.end);
+    uint64_t number = takes_all ? before.change_end : (uint64_t)morsel->next;
+    uint64_t end = takes_all ? after.change_end : MIN(after.change_end, (uint64_t)morsel->end);
+    uint32_t capacity =
+        takes_all ? 2 * (uint32_t)(after.write_count - before.write_count) : BATCH_ROWS;
     FetchList list;
     int64_t *weights;
     TreeCursor finger;
     finger.nodes[0] = NULL;
     TRY(fetch_list_create(&list, table, scratch, capacity));
     TRY(ARENA_TAKE(scratch, weights, capacity));
-    for (uint64_t number = first; number < end; number++) {
-        uint32_t count = list.count;
-        add_change(&list, weights, &before, &after, history_change(&table->history, number));
-        if (list.count == count + 2) TRY(cancel_if_same(&list, &finger));
+    for (; number < end && (takes_all || list.count + DELETE_BLOCK_ROWS <= capacity); number++) {
+        TRY(add_change(&list, weights, &before, &after, history_change(&table->history, number),
+                       &finger));
     }
-    for (RowId id = before.end; id < inserted_end; id++) {
-        weights[list.count] = 1;
-        fetch_list_add_visible(&list, &after, id);
+    morsel->next = number < end ? (int64_t)number : morsel->end;
+    for (RowId id = before.end; takes_all && id < after.end; id++) {
+        if (fetch_list_add_visible(&list, &after, id)) weights[list.count - 1] = 1;
     }
     return read_list(scan->program, &list, (Vector){type_of(TYPE_BIGINT), .values = weights},
                      batch);

@@ -248,10 +248,7 @@ Status transaction_changes(Transaction *transaction, Arena *arena, Version since
         Table *table = undo->table;
         if (undo->kind != UNDO_WRITE || table->listing_mark == mark) continue;
         table->listing_mark = mark;
-        const Step *before = &undo->step, *after = history_latest(&table->history);
-        uint64_t count = (uint64_t)(after->end - before->end) + after->change_end -
-                         before->change_end +
-                         (after->first > before->first ? before->row_count : 0);
+        uint64_t count = history_latest(&table->history)->write_count - undo->step.write_count;
         if (count == 0 || !lifetime_is_current(&table->life)) continue;
         TRY(LIST_APPEND(arena, changes, (TableChange){table, count}));
     }

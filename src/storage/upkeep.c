@@ -7,7 +7,7 @@
 enum { TIDY_LENGTH = 64 };
 
 static uint64_t history_length(const History *history) {
-    return history->steps.end + history->changes.end;
+    return history->steps.end + history_latest(history)->write_count;
 }
 
 void storage_note_written(Storage *storage, Table *table, bool is_urgent) {
@@ -38,7 +38,8 @@ static bool tidy_table(Table *table, Arena *scratch, Version horizon) {
     arena_reset(scratch);
     if (table->has_new_cursors) return true;
     return is_purged && limit == horizon &&
-           (window_count(&history->steps) + window_count(&history->changes) >= TIDY_LENGTH ||
+           (history_length(history) - history->steps.first - history_base(history)->write_count >=
+                TIDY_LENGTH ||
             history_latest(history)->first > table->stored_first);
 }
 

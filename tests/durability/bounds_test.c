@@ -88,6 +88,19 @@ static void tables_may_exceed_memory(void **state) {
     site_destroy(&site);
 }
 
+static void one_statement_may_rewrite_more_than_memory_holds(void **state) {
+    enum { ROW_COUNT = 400000 };
+    Site site = site_simulated(*state, 1);
+    site.memory_limit = "12MB";
+    site_open(&site);
+    load_numbers(&site, ROW_COUNT);
+    site_run(&site, "BEGIN; DELETE FROM t; ROLLBACK; UPDATE t SET scattered = 2; DELETE FROM t "
+                    "WHERE id %% 2 = 0");
+    assert_int_equal(site_number(&site, "SELECT sum(scattered) FROM t"), ROW_COUNT);
+    site_check(&site);
+    site_destroy(&site);
+}
+
 static void a_forgotten_cursor_does_not_fill_memory(void **state) {
     Site site = site_simulated(*state, 1);
     site.memory_limit = "8MB";
@@ -104,8 +117,11 @@ static void a_forgotten_cursor_does_not_fill_memory(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        UNIT_TEST(churn_leaves_memory_and_disk_flat),       UNIT_TEST(a_bulk_load_is_written_once),
-        UNIT_TEST(removed_rows_give_their_space_back),      UNIT_TEST(tables_may_exceed_memory),
+        UNIT_TEST(churn_leaves_memory_and_disk_flat),
+        UNIT_TEST(a_bulk_load_is_written_once),
+        UNIT_TEST(removed_rows_give_their_space_back),
+        UNIT_TEST(tables_may_exceed_memory),
+        UNIT_TEST(one_statement_may_rewrite_more_than_memory_holds),
         UNIT_TEST(a_forgotten_cursor_does_not_fill_memory),
     };
     return UNIT_RUN(tests);

@@ -9,6 +9,7 @@ static void encode_step(Buffer *buffer, const Step *step) {
     buffer_append_varint(buffer, (uint64_t)step->end);
     buffer_append_varint(buffer, step->change_end);
     buffer_append_varint(buffer, step->row_count);
+    buffer_append_varint(buffer, step->write_count);
 }
 
 static RowId decode_id(Reader *reader) {
@@ -18,15 +19,16 @@ static RowId decode_id(Reader *reader) {
 }
 
 static Step decode_step(Reader *reader) {
-    Step step;
+    Step step = {0};
     step.version = reader_varint(reader);
     step.commit = reader_varint(reader);
     step.first = decode_id(reader);
     step.end = decode_id(reader);
     step.change_end = reader_varint(reader);
     step.row_count = reader_varint(reader);
-    reader->has_failed |=
-        step.first > step.end || step.change_end == 0 || step.change_end > INT64_MAX;
+    step.write_count = reader_varint(reader);
+    reader->has_failed |= step.first > step.end || step.change_end == 0 ||
+                          step.change_end > INT64_MAX || step.write_count > INT64_MAX;
     return step;
 }
 
@@ -64,8 +66,15 @@ static void encode_steps(Buffer *buffer, const History *history, uint64_t *numbe
         buffer_append_varint(buffer, step->change_end - step[-1].change_end);
         for (uint64_t i = step[-1].change_end; i < step->change_end; i++) {
             const Change *change = history_change(history, i);
-            buffer_append_varint(buffer, (uint64_t)change->id << 1 | change->is_delete);
-            if (!change->is_delete) buffer_append_counted(buffer, history_image(history, change));
+            ChangedRows rows = change_rows(change);
+            int skipped = __builtin_ctzll(rows.mask);
+            buffer_append_varint(buffer,
+                                 (uint64_t)(rows.base + skipped) << 1 | change_is_delete(change));
+            if (change_is_delete(change)) {
+                buffer_append_varint(buffer, rows.mask >> skipped);
+            } else {
+                buffer_append_counted(buffer, history_image(history, change));
+            }
         }
     }
 }
@@ -140,30 +149,42 @@ static Status decode_extent(Table *table, Context *context, Extent extent, Exten
     return space_report_damage(space, context, "a table's description is malformed");
 }
 
+// Adds the change to the history if it is kept, and counts its rows.
+static Status decode_change(Table *table, Context *context, Reader *reader, const Step *step,
+                            bool is_kept, uint64_t *write_count) {
+    uint64_t code = reader_varint(reader), mask = code & 1 ? reader_varint(reader) : 1;
+    uint64_t id = code >> 1, last = id + 63 - (uint64_t)__builtin_clzll(mask | 1);
+    Text image = code & 1 ? (Text){0} : reader_counted(reader);
+    reader->has_failed |= mask == 0 || last >= (uint64_t)step->end ||
+                          last / DELETE_BLOCK_ROWS != id / DELETE_BLOCK_ROWS ||
+                          (!(code & 1) && !row_is_valid(&table->format, image));
+    if (!is_kept || reader->has_failed) return STATUS_OK;
+    *write_count += (uint64_t)__builtin_popcountll(mask);
+    TRY(history_reserve(&table->history, context, 1, code & 1 ? 0 : image.size + 1));
+    if (code & 1) {
+        history_add_deletes(&table->history, (RowId)id, mask);
+    } else {
+        history_add_update(&table->history, (RowId)id, image);
+    }
+    return STATUS_OK;
+}
+
 // A chunk may start with steps that have since been forgotten.
 static Status decode_steps(Table *table, Context *context, Reader *reader, void *state) {
     History *history = &table->history;
     while (reader_remaining(reader) > 0 && !reader->has_failed) {
         Step step = decode_step(reader), last = *history_latest(history);
         bool is_kept = step.version > history_base(history)->version;
-        uint64_t count = reader_varint(reader);
-        reader->has_failed |=
-            is_kept && (step.version <= last.version || step.first < last.first ||
-                        step.end < last.end || step.change_end != last.change_end + count);
-        for (; count > 0 && !reader->has_failed; count--) {
-            uint64_t code = reader_varint(reader);
-            Text image = code & 1 ? (Text){0} : reader_counted(reader);
-            reader->has_failed |= code >> 1 >= (uint64_t)step.end ||
-                                  (!(code & 1) && !row_is_valid(&table->format, image));
-            if (!is_kept || reader->has_failed) continue;
-            TRY(history_reserve(history, context, 1, code & 1 ? 0 : image.size + 1));
-            if (code & 1) {
-                history_add_delete(history, (RowId)(code >> 1));
-            } else {
-                history_add_update(history, (RowId)(code >> 1), image);
-            }
+        uint64_t least_write_count = last.write_count + (uint64_t)(step.end - last.end);
+        for (uint64_t left = reader_varint(reader); left > 0 && !reader->has_failed; left--) {
+            TRY(decode_change(table, context, reader, &step, is_kept, &least_write_count));
         }
-        if (is_kept) TRY(window_append(&history->steps, context, &step, sizeof step));
+        if (!is_kept) continue;
+        reader->has_failed |= step.version <= last.version || step.first < last.first ||
+                              step.end < last.end || step.change_end != history->changes.end ||
+                              step.write_count < least_write_count;
+        step.image_end = history->images.end;
+        TRY(window_append(&history->steps, context, &step, sizeof step));
     }
     return STATUS_OK;
 }
@@ -239,9 +260,11 @@ static Status decode_contents(Table *table, Context *context, Reader *reader) {
         TRY(decode_group(table, context, reader));
     }
     for (uint64_t number = history->changes.first; number < history->changes.end; number++) {
-        RowId id = history_change(history, number)->id;
-        RowGroup *group = table_group_of(table, id);
-        if (group) TRY(group_note_history(group, context, history, id));
+        ChangedRows rows = change_rows(history_change(history, number));
+        for (RowId id; changed_rows_take(&rows, &id);) {
+            RowGroup *group = table_group_of(table, id);
+            if (group) TRY(group_note_history(group, context, history, id));
+        }
     }
     for (uint64_t left = reader_varint(reader); left > 0 && !reader->has_failed; left--) {
         CursorRecord record = {.owner = reader_varint(reader)};

@@ -69,15 +69,15 @@ static Status add_rows(Index *index, Arena *scratch, const Step *step, const Bat
     return status;
 }
 
-// Reads, as `seen` has them, the old rows that some of the changes between two steps touched first.
+// Reads, as `seen` has them, the old rows that the changes from `*number` on touched first.
 static Status read_changed(FetchList *list, const Index *index, const Step *before,
-                           const Step *seen, uint64_t first, Batch *batch) {
+                           const Step *seen, uint64_t *number, uint64_t end, Batch *batch) {
     Table *table = list->table;
+    const History *history = &table->history;
     table_lock_shared(table);
-    for (uint64_t number = first; number < first + list->capacity; number++) {
-        const Change *change = history_change(&table->history, number);
-        if (change->previous >= before->change_end || change->id >= before->end) continue;
-        fetch_list_add_visible(list, seen, change->id);
+    for (; *number < end && list->count + DELETE_BLOCK_ROWS <= list->capacity; ++*number) {
+        ChangedRows rows = history_first_changed(history, history_change(history, *number), before);
+        for (RowId id; changed_rows_take(&rows, &id);) fetch_list_add_visible(list, seen, id);
     }
     Status status = fetch_list_read_sparse(list, index->positions, batch);
     table_unlock(table);
@@ -86,13 +86,13 @@ static Status read_changed(FetchList *list, const Index *index, const Step *befo
 
 static Status apply_changes(Index *index, Arena *scratch, const Step *before, const Step *after,
                             bool removes) {
-    for (uint64_t first = before->change_end; first < after->change_end; first += BATCH_ROWS) {
+    for (uint64_t number = before->change_end; number < after->change_end;) {
         FetchList list;
         Batch batch;
         TRY(context_check_interrupt(scratch->context));
-        TRY(fetch_list_create(&list, index->table, scratch,
-                              (uint32_t)MIN(after->change_end - first, BATCH_ROWS)));
-        TRY(read_changed(&list, index, before, removes ? before : after, first, &batch));
+        TRY(fetch_list_create(&list, index->table, scratch, BATCH_ROWS));
+        TRY(read_changed(&list, index, before, removes ? before : after, &number, after->change_end,
+                         &batch));
         if (list.count > 0) {
             TRY(removes ? index_remove_rows(index, scratch, &batch, list.ids)
                         : add_rows(index, scratch, after, &batch, list.ids));
@@ -130,8 +130,7 @@ Status index_build_catch_up(Transaction *transaction, IndexBuild *build, uint64_
     }
     Step before = build->step;
     TRY(find_snapshot_step(transaction, index->table, &build->step));
-    *row_count =
-        (uint64_t)(build->step.end - before.end) + build->step.change_end - before.change_end;
+    *row_count = build->step.write_count - before.write_count;
     Arena scratch = {.context = context};
     Status status = catch_up(index, &scratch, &before, &build->step);
     arena_release(&scratch);

@@ -44,7 +44,7 @@ static void add_from_group(FetchList *list, const Step *step, const RowGroup *gr
     Row offset = group_offset(group, *next), limit = group_offset(group, end);
     for (; offset < limit && list->count < list->capacity; offset++) {
         RowId id = group_row_id(group, offset);
-        if (group_is_deleted(group, offset) && !history_last_change(history, id)) continue;
+        if (group_is_deleted(group, offset) && !history_find_delete(history, id)) continue;
         if (step) {
             fetch_list_add_visible(list, step, id);
         } else {

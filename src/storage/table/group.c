@@ -261,14 +261,12 @@ void group_set_deleted(RowGroup *group, Row offset, bool is_deleted) {
 }
 
 Status group_note_history(RowGroup *group, Context *context, const History *history, RowId id) {
-    uint64_t number = history_last_change(history, id);
+    uint64_t number = history_last_update(history, id);
+    if (number != 0) group->update_end = MAX(group->update_end, number + 1);
+    number = history_find_delete(history, id);
     if (number == 0) return STATUS_OK;
-    const Change *change = history_change(history, number);
-    if (!change->is_delete || change->previous >= history->changes.first) {
-        group->update_end = MAX(group->update_end, number + 1);
-    }
     Row offset = group_offset(group, id);
-    if (!change->is_delete || offset == group->row_count) return STATUS_OK;
+    if (offset == group->row_count || group_row_id(group, offset) != id) return STATUS_OK;
     TRY(group_prepare_deletes(group, context));
     bitmap_set(group->deleted, offset);
     group->delete_end = MAX(group->delete_end, number + 1);

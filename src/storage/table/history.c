@@ -45,21 +45,21 @@ Text history_image(const History *history, const Change *change) {
     return (Text){bytes + sizeof size, size};
 }
 
-// A bucket lists each row once, so a row that changes often does not slow down its neighbours.
+// A bucket lists each subject once, so a row that changes often does not slow down its neighbours.
 static void link_change(History *history, uint64_t number) {
     Change *change = history_change(history, number);
-    uint64_t *bucket = history_bucket(history, change->id);
+    uint64_t *bucket = history_bucket(history, change->subject);
     change->previous = 0;
     for (uint64_t *link = bucket; *link >= history->changes.first;) {
         Change *other = history_change(history, *link);
-        if (other->id == change->id) {
+        if (other->subject == change->subject) {
             change->previous = *link;
-            *link = other->next_row;
+            *link = other->next_subject;
             break;
         }
-        link = &other->next_row;
+        link = &other->next_subject;
     }
-    change->next_row = *bucket;
+    change->next_subject = *bucket;
     *bucket = number;
 }
 
@@ -87,16 +87,38 @@ Status history_reserve(History *history, Context *context, size_t change_count, 
     return resize_buckets(history, context->memory, context->error, needed);
 }
 
-static void add_change(History *history, RowId id, bool is_delete) {
-    *(Change *)window_push(&history->changes, sizeof(Change), 1) =
-        (Change){.id = (uint64_t)id, .is_delete = is_delete, .image = history->images.end};
+ChangedRows history_first_changed(const History *history, const Change *change, const Step *since) {
+    ChangedRows rows = change_rows(change), left = rows;
+    for (RowId id; changed_rows_take(&left, &id);) {
+        uint64_t earlier =
+            change_is_delete(change) ? history_last_update(history, id) : change->previous;
+        if (id >= since->end || earlier >= since->change_end)
+            rows.mask ^= UINT64_C(1) << (id - rows.base);
+    }
+    return rows;
+}
+
+static void add_change(History *history, Change change) {
+    *(Change *)window_push(&history->changes, sizeof change, 1) = change;
     link_change(history, history->changes.end - 1);
 }
 
-void history_add_delete(History *history, RowId id) { add_change(history, id, true); }
+void history_add_deletes(History *history, RowId id, uint64_t mask) {
+    add_change(history, (Change){delete_subject(id), .mask = mask << (id % DELETE_BLOCK_ROWS)});
+}
+
+void history_add_delete(History *history, RowId id) {
+    uint64_t end = history->changes.end;
+    if (end > history_latest(history)->change_end &&
+        history_change(history, end - 1)->subject == delete_subject(id)) {
+        history_change(history, end - 1)->mask |= UINT64_C(1) << (id % DELETE_BLOCK_ROWS);
+    } else {
+        history_add_deletes(history, id, 1);
+    }
+}
 
 void history_add_update(History *history, RowId id, Text image) {
-    add_change(history, id, false);
+    add_change(history, (Change){id, .image = history->images.end});
     uint32_t size = (uint32_t)image.size;
     char *bytes = window_push(&history->images, 1, sizeof size + size);
     memcpy(bytes, &size, sizeof size);
@@ -105,20 +127,20 @@ void history_add_update(History *history, RowId id, Text image) {
 
 void history_remove_last_change(History *history) {
     const Change *change = history_change(history, --history->changes.end);
-    history->images.end = change->image;
-    uint64_t *link = history_bucket(history, change->id);
-    *link = change->next_row;
+    if (!change_is_delete(change)) history->images.end = change->image;
+    uint64_t *link = history_bucket(history, change->subject);
+    *link = change->next_subject;
     if (change->previous < history->changes.first) return;
-    while (*link > change->previous) link = &history_change(history, *link)->next_row;
-    history_change(history, change->previous)->next_row = *link;
+    while (*link > change->previous) link = &history_change(history, *link)->next_subject;
+    history_change(history, change->previous)->next_subject = *link;
     *link = change->previous;
 }
 
 void history_forget(History *history, Context *context, uint64_t step_number) {
     history->steps.first = step_number;
-    uint64_t first = history->changes.first = history_base(history)->change_end;
+    history->changes.first = history_base(history)->change_end;
+    history->images.first = history_base(history)->image_end;
     size_t count = window_count(&history->changes);
-    history->images.first = count ? history_change(history, first)->image : history->images.end;
     window_shrink(&history->steps, context->memory, sizeof(Step));
     window_shrink(&history->changes, context->memory, sizeof(Change));
     window_shrink(&history->images, context->memory, 1);

@@ -267,6 +267,7 @@ static Status show_rows(TableLoader *loader) {
         table_insert_group(table, table_group_count(table), group);
     }
     step->row_count += (uint64_t)(table->stored_end - step->end);
+    step->write_count += (uint64_t)(table->stored_end - step->end);
     step->end = table->stored_end;
     return STATUS_OK;
 }

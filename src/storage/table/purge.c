@@ -110,12 +110,15 @@ static Status list_if_stored(FetchList *list, RowId id) {
     return STATUS_OK;
 }
 
-static Status remove_deleted(FetchList *list, uint64_t first_change, uint64_t change_end) {
+// Goes on from change `*number` for as long as the list has room.
+static Status remove_deleted(FetchList *list, uint64_t *number, uint64_t change_end) {
     Table *table = list->table;
     Tree *tail = &table->tail;
-    for (uint64_t number = first_change; number < change_end; number++) {
-        const Change *change = history_change(&table->history, number);
-        if (change->is_delete) TRY(list_if_stored(list, change->id));
+    for (; *number < change_end && list->count + DELETE_BLOCK_ROWS <= list->capacity; ++*number) {
+        const Change *change = history_change(&table->history, *number);
+        if (!change_is_delete(change)) continue;
+        ChangedRows rows = change_rows(change);
+        for (RowId id; changed_rows_take(&rows, &id);) TRY(list_if_stored(list, id));
     }
     TRY(unindex_rows(list));
     for (uint32_t i = 0; i < list->count; i++) {
@@ -138,15 +141,17 @@ Status table_purge(Table *table, Arena *scratch, Version horizon) {
         table->readable_from = history_step(history, base)->version;
         table_unlock(table);
     }
-    uint32_t most = storage_rows_per_lock(table->storage);
-    for (uint64_t number = history->changes.first; number < change_end; number += most) {
-        uint32_t count = (uint32_t)MIN(change_end - number, most);
+    uint64_t write_count =
+        history_step(history, base)->write_count - history_base(history)->write_count;
+    uint64_t most = MIN(write_count, storage_rows_per_lock(table->storage) - 1);
+    uint32_t count = (uint32_t)MIN(most + DELETE_BLOCK_ROWS, BATCH_ROWS);
+    for (uint64_t number = history->changes.first; number < change_end;) {
         ArenaMark mark = arena_mark(scratch);
         FetchList list;
         TRY(fetch_list_create(&list, table, scratch, count));
         TRY(storage_relieve(table->storage, scratch->context));
         table_lock(table);
-        Status status = remove_deleted(&list, number, number + count);
+        Status status = remove_deleted(&list, &number, change_end);
         table_unlock(table);
         TRY(status);
         arena_rewind(scratch, mark);

@@ -24,10 +24,6 @@ void table_forget_sample(Table *table) {
     table->sample = NULL;
 }
 
-static uint64_t count_writes(const Step *step) {
-    return (uint64_t)(step->first + step->end) + step->change_end;
-}
-
 // Takes one row at random from each of equal stretches of ids, so that no period is mistaken.
 static Status pick_rows(FetchList *list, const Step *step) {
     RowId next = step->first;
@@ -52,7 +48,7 @@ static Status create_sample(Table *table, Context *context) {
     table_forget_sample(table);
     Sample *sample;
     TRY(ARENA_NEW(&arena, sample, 1));
-    *sample = (Sample){arena, table->revision, count_writes(step), step->row_count};
+    *sample = (Sample){arena, table->revision, step->write_count, step->row_count};
     table->sample = sample;
     FetchList list;
     Status status =
@@ -77,7 +73,7 @@ static bool is_stale(const Table *table, NumberList positions) {
     const Sample *sample = table->sample;
     if (!sample) return true;
     if (sample->revision == table->revision) return false;
-    uint64_t writes = count_writes(history_latest(&table->history));
+    uint64_t writes = history_latest(&table->history)->write_count;
     // Its rows may be gone, so no further column can be read from them.
     LIST_EACH (position, positions) {
         if (!is_read(sample, *position)) return true;

@@ -61,7 +61,7 @@ struct Table {
     bool has_new_cursors;
     Version oldest_cursor;
     uint64_t listing_mark;  // Of the last list of tables that it was put in.
-    uint64_t tidied_length; // How many steps and changes there had been when it was last tidied.
+    uint64_t tidied_length; // How many steps and writes there had been when it was last tidied.
     bool was_loaded; // The last commit inserted many rows, so few of them are likely to be hot.
     bool is_untidy, has_purged_groups;
     Table *next_untidy;
@@ -118,7 +118,8 @@ static inline Status table_find_step(const Table *table, Error *error, Version v
 
 // Whether a stored row exists now, or is being inserted.
 static inline bool table_has_row(const Table *table, RowId id) {
-    return id >= history_latest(&table->history)->first && !history_is_deleted(&table->history, id);
+    return id >= history_latest(&table->history)->first &&
+           !history_find_delete(&table->history, id);
 }
 
 // table.c

@@ -34,6 +34,7 @@ Status table_open_step(Transaction *transaction, Table *table, Step **step) {
 void table_close_step(Table *table) {
     Step *step = history_latest(&table->history);
     step->change_end = table->history.changes.end;
+    step->image_end = table->history.images.end;
     table->revision++;
     atomic_store_explicit(&table->row_count, step->row_count, memory_order_relaxed);
 }
@@ -72,6 +73,7 @@ static Status insert_rows(Transaction *transaction, Table *table, const Batch *b
     }
     step->end += batch->row_count;
     step->row_count += batch->row_count;
+    step->write_count += batch->row_count;
     return redo_insert(transaction, table, rows, batch->row_count);
 }
 
@@ -79,10 +81,9 @@ static bool may_change(const Table *table, RowId id) {
     const History *history = &table->history;
     const Step *step = history_latest(history);
     if (id < step->first || id >= step->end) return false;
-    uint64_t number = history_last_change(history, id);
     // The latest step is this version's, so the one before says where its changes start.
-    return number == 0 ||
-           (!history_change(history, number)->is_delete && number < step[-1].change_end);
+    return !history_find_delete(history, id) &&
+           history_last_update(history, id) < step[-1].change_end;
 }
 
 static Status delete_row(Transaction *transaction, Table *table, RowId id) {
@@ -98,6 +99,7 @@ static Status delete_row(Transaction *transaction, Table *table, RowId id) {
     }
     history_add_delete(&table->history, id);
     history_latest(&table->history)->row_count--;
+    history_latest(&table->history)->write_count++;
     return redo_delete(transaction, table, id);
 }
 
@@ -125,6 +127,7 @@ static Status overwrite_row(Transaction *transaction, Table *table, RowId id, Te
         history_remove_last_change(history);
         return STATUS_FAILED;
     }
+    history_latest(history)->write_count++;
     return redo_update(transaction, table, id, row);
 }
 
@@ -250,6 +253,7 @@ Status table_truncate(Transaction *transaction, Table *table) {
     Status status = table_open_step(transaction, table, &step);
     if (status == STATUS_OK) {
         step->first = step->end;
+        step->write_count += step->row_count;
         step->row_count = 0;
         status = redo_truncate_table(transaction, table);
     }
@@ -258,10 +262,13 @@ Status table_truncate(Transaction *transaction, Table *table) {
 
 // An overwritten row's leaf is in memory, and its record has room for the old value.
 static void undo_change(Table *table, Context *context, const Change *change) {
-    RowId id = change->id;
-    if (change->is_delete) {
-        RowGroup *group = table_group_of(table, id);
-        if (group) group_set_deleted(group, group_offset(group, id), false);
+    ChangedRows rows = change_rows(change);
+    RowId id = rows.base;
+    if (change_is_delete(change)) {
+        while (changed_rows_take(&rows, &id)) {
+            RowGroup *group = table_group_of(table, id);
+            if (group) group_set_deleted(group, group_offset(group, id), false);
+        }
         return;
     }
     Tree *tail = &table->tail;
