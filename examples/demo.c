@@ -30,11 +30,9 @@ static void run(const char *sql) {
     check(freshet_execute(connection, sql));
 }
 
-static void show(const char *sql) {
-    FreshetStatement *statement;
+// Prints the rows that the statement has ready.
+static void print_rows(FreshetStatement *statement) {
     FreshetResult result;
-    printf("> %s\n", sql);
-    check(freshet_prepare(connection, sql, &statement, NULL));
     int count = freshet_column_count(statement);
     for (int i = 0; i < count; i++)
         printf("%14s%s", freshet_column(statement, i)->name, i + 1 < count ? "" : "\n");
@@ -45,8 +43,15 @@ static void show(const char *sql) {
         }
     }
     check(result);
-    freshet_finalize(statement);
     printf("\n");
+}
+
+static void show(const char *sql) {
+    FreshetStatement *statement;
+    printf("> %s\n", sql);
+    check(freshet_prepare(connection, sql, &statement, NULL));
+    print_rows(statement);
+    freshet_finalize(statement);
 }
 
 static void load_shop(void) {
@@ -93,6 +98,27 @@ static void compare_costs(void) {
         recompute, recompute / write);
 }
 
+static void follow_alerts(FreshetDatabase *database) {
+    FreshetConnection *listener;
+    FreshetStatement *feed;
+    printf("A row pattern is a view too: two tiny orders or more, and then a large one.\n");
+    run("CREATE MATERIALIZED VIEW alerts AS SELECT * FROM orders MATCH_RECOGNIZE (\n"
+        "  PARTITION BY customer_id ORDER BY id MEASURES count(tiny.id) AS probes, large.total AS "
+        "taken\n"
+        "  PATTERN (tiny{2,} large) DEFINE tiny AS total < 1, large AS total > 900)");
+    printf("> SUBSCRIBE alerts\n");
+    check(freshet_connect(database, &listener));
+    check(freshet_prepare(listener, "SUBSCRIBE alerts", &feed, NULL));
+    freshet_poll(feed, true);
+    check(freshet_step(feed));
+    run("INSERT INTO orders VALUES (3000001, 7, 0.50), (3000002, 7, 0.20), (3000004, 7, 950.00)");
+    print_rows(feed);
+    printf("An order arrives late, breaks the pattern, and the alert is taken back.\n");
+    run("INSERT INTO orders VALUES (3000003, 7, 30.00)");
+    print_rows(feed);
+    freshet_disconnect(listener);
+}
+
 int main(void) {
     FreshetDatabase *database;
     if (freshet_open(NULL, NULL, &database, NULL) != FRESHET_OK ||
@@ -101,6 +127,7 @@ int main(void) {
     load_shop();
     follow_writes();
     compare_costs();
+    follow_alerts(database);
     check(freshet_check(connection));
     printf("Each view was checked against its query, and is right.\n");
     return freshet_close(database, NULL) != FRESHET_OK;

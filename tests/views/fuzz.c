@@ -159,11 +159,16 @@ static void run_round(Round *round) {
         report(round, freshet_error(round->connection)->message);
 }
 
+static const Workload *workload_for(uint64_t seed) {
+    if (seed % 4 == 0) return &sequence_workload;
+    return seed % 8 == 1 ? &star_workload : &relational_workload;
+}
+
 static void views_equal_their_queries(void **state) {
     Fixture *fixture = *state;
     for (uint64_t seed = first_seed; seed < first_seed + seed_count; seed++) {
-        Round round = {fixture, seed, seed % 4 ? &relational_workload : &sequence_workload,
-                       .sql = {&fixture->context}, .script = {&fixture->context}};
+        Round round = {fixture, seed, workload_for(seed), .sql = {&fixture->context},
+                       .script = {&fixture->context}};
         round.generator = (Generator){{seed}, &round.sql};
         assert_int_equal(freshet_open(NULL, NULL, &round.database, NULL), FRESHET_OK);
         assert_int_equal(freshet_connect(round.database, &round.connection), FRESHET_OK);

@@ -22,4 +22,4 @@ typedef struct {
     void (*query)(Generator *generator, uint32_t depth);
     void (*write)(Generator *generator);
 } Workload;
-extern const Workload relational_workload, sequence_workload;
+extern const Workload relational_workload, sequence_workload, star_workload;
