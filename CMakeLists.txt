@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.20)
 project(freshet VERSION 0.1.0 LANGUAGES C)
 
 option(FRESHET_TESTS "Build the tests, examples and benchmark programs" ON)
@@ -20,6 +20,7 @@ endfunction()
 
 if(FRESHET_PROGRAMS)
   freshet_add_folders(server shell)
+  include(cmake/install.cmake)
 endif()
 if(FRESHET_PYTHON)
   add_subdirectory(python)

@@ -1,8 +1,9 @@
 # The short way in. CMake does the building; see docs/testing.md.
 BUILD ?= build
 CMAKE_FLAGS ?=
+PREFIX ?= /usr/local
 
-.PHONY: all configure test demo bench lint format clean
+.PHONY: all configure test demo bench install package test-python fuzz lint format clean
 
 all: configure
 	@cmake --build $(BUILD)
@@ -20,6 +21,22 @@ demo: configure
 
 bench: all
 	@scripts/with-environment.sh python bench/run.py --build $(BUILD) $(BENCH)
+
+install: configure
+	@cmake --build $(BUILD) --target freshet freshet_shared freshet_archive
+	@cmake --install $(BUILD) --prefix $(abspath $(PREFIX))
+
+package: configure
+	@scripts/install-packages.sh package
+	@cmake --build $(BUILD) --target freshet freshet_shared freshet_archive
+	@cd $(BUILD) && cpack
+
+test-python: configure
+	@scripts/with-environment.sh scripts/test-python.sh $(BUILD)
+
+fuzz:
+	@scripts/install-packages.sh build fuzz
+	@scripts/fuzz.sh $(FUZZ)
 
 lint: configure
 	@scripts/install-packages.sh lint

@@ -9,6 +9,10 @@ dependencies:
   - numpy
   - pyarrow
   - distributed
+  - pandas
+  - polars
+  - pip
+  - scikit-build-core
   - pytest
   - ruff
   - mypy

@@ -10,6 +10,8 @@ declare -A groups=(
                python3-asyncpg python3-sqlalchemy libpostgresql-jdbc-java chromium"
     [java]="default-jdk-headless"
     [node]="nodejs npm"
+    [package]="dpkg-dev file"
+    [fuzz]="clang libclang-rt-dev llvm"
     [lint]="clang clang-format clang-tidy python3"
 )
 

@@ -61,6 +61,7 @@ def test_ordinary_variants_read_as_the_clean_file(db, content):
         ("Sales in 2024\n" + CLEAN, "skipped 1 line"),
         ("Sales,,,\n,,,\n" + CLEAN, "skipped 2 lines"),
         ("Exported by,Ann\nOn,2024-05-01\n\n" + CLEAN, "skipped 3 lines"),
+        ("Who,,What,\n" + CLEAN, "skipped 1 line"),
         (CLEAN + ",,,\n", "skipped 1 row"),
         (CLEAN.split("\n", 1)[1], "first row .* is read as data"),
     ],
@@ -92,6 +93,11 @@ def test_types_lose_nothing(db, cells, values):
     found = column(db, *cells)
     assert found == values
     assert [type(value) for value in found] == [type(value) for value in values]
+
+
+def test_a_row_of_totals_is_kept_and_mentioned(db):
+    with pytest.warns(freshet.Warning, match="totals"):
+        assert read(db, "city,n\nOslo,1\nTotal,1\n")[1] == [("Oslo", 1), ("Total", 1)]
 
 
 def test_one_odd_value_is_named(db):

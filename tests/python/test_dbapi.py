@@ -4,6 +4,7 @@ import threading
 import time
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
+from pathlib import Path
 from uuid import UUID
 
 import pytest
@@ -166,3 +167,10 @@ def test_a_subscription_waits_for_a_writer_and_ends_on_close(db, totals):
             has_seen.set()
     writer.join()
     assert seen == [("Oslo", 1)]
+
+
+def test_the_example_in_the_docs():
+    page = (Path(__file__).resolve().parents[2] / "docs" / "python.md").read_text()
+    example = page.split("```python\n")[1].split("```")[0]
+    assert "assert" in example
+    exec(example, {})

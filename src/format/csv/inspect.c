@@ -197,6 +197,29 @@ static Status take_first_row_as_data(Arena *arena, Source *source, SourceFile *f
     return STATUS_OK;
 }
 
+// A row of totals is read like any other, but it would double a sum unnoticed.
+static Status mention_totals(Arena *arena, const SourceFile *file) {
+    enum { TAIL_SIZE = 1024 };
+    static const char *const words[] = {"total", "totals", "total:", "grand total", "sum"};
+    const Input *input = &file->input;
+    const CsvLayout *layout = file->layout;
+    ArenaMark mark = arena_mark(arena);
+    Text tail;
+    TRY(input_peek(input, arena, input->size - MIN(input->size, (uint64_t)TAIL_SIZE), TAIL_SIZE,
+                   &tail));
+    tail = text_trim(tail);
+    const char *start = memrchr(tail.data, '\n', tail.size);
+    const char stops[] = {layout->dialect.delimiter, '"', '\0'};
+    if (start) start += 1 + strspn(start + 1, stops);
+    for (size_t i = 0; start && layout->field_count > 1 && i < COUNT_OF(words); i++) {
+        if (!text_equal_ignoring_case((Text){start, strcspn(start, stops)}, words[i])) continue;
+        format_notify(arena->context, "Leave it out with WHERE if it is not data.",
+                      "the last row of %s looks like a row of totals", input->label);
+    }
+    arena_rewind(arena, mark);
+    return STATUS_OK;
+}
+
 static Status name_columns(Arena *arena, Source *source, SourceFile *file) {
     const CsvLayout *layout = file->layout;
     NameList given = source->options.names;
@@ -206,6 +229,7 @@ static Status name_columns(Arena *arena, Source *source, SourceFile *file) {
                       "skipped %u %s above the header of %s", layout->title_line_count,
                       layout->title_line_count == 1 ? "line" : "lines", file->input.label);
     }
+    TRY(mention_totals(arena, file));
     if (!starts_with_header(&source->options, file)) {
         TRY(take_first_row_as_data(arena, source, file));
     } else {

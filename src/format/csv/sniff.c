@@ -99,11 +99,22 @@ static bool is_header_after_title(const Sample *sample, uint32_t first, uint32_t
     return true;
 }
 
+// Names for groups of columns, with gaps between them, above the names of the columns.
+static bool is_header_after_groups(const Sample *sample, uint32_t first, uint32_t candidate) {
+    const Line *groups = &sample->lines[first], *header = &sample->lines[candidate];
+    return candidate == first + 1 && candidate + 1 < sample->count &&
+           groups->field_count == header->field_count && groups->typed_count == 0 &&
+           groups->filled_count + 2 <= groups->field_count && header->typed_count == 0 &&
+           header->filled_count == header->field_count && header[1].typed_count >= 2;
+}
+
 static void find_first_row(Sample *sample, bool may_have_title) {
     uint32_t first = skip_blank_lines(sample, 0);
     for (uint32_t line = first + 1; may_have_title && line < MIN(sample->count, MOST_TITLE_LINES);
          line++) {
-        if (!is_header_after_title(sample, first, line)) continue;
+        if (!is_header_after_title(sample, first, line) &&
+            !is_header_after_groups(sample, first, line))
+            continue;
         count_matches(sample, line);
         bool follows_gap = sample->lines[line - 1].filled_count == 0;
         if (sample->match_count >= 2 && sample->match_count > sample->mismatch_count &&

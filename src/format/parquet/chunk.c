@@ -99,6 +99,10 @@ static Status fetch_page(ChunkReader *reader, Context *context, PageHeader *head
     TRY(fetch(reader, context, (size_t)header->size, body));
     body->size = (size_t)header->size;
     reader->offset += body->size;
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+    header->has_checksum =
+        false; // Other writers leave it out, and it would keep a fuzzer from the page.
+#endif
     if (header->has_checksum &&
         crc32_z(0, (const Bytef *)body->data, body->size) != header->checksum)
         return parquet_corrupt(context->error, "a page's checksum is wrong");
