@@ -117,10 +117,25 @@ Status float_parse(Error *error, Text text, float *number) {
     return STATUS_OK;
 }
 
+// A long double has bits to spare for 15 digits, unless the number is very near to a tie.
+static bool round_in_long_double(double number, int32_t digit_count, DecimalDigits *result) {
+    if (digit_count > DBL_DIG || !(number >= 1e-7 && number < 1e15)) return false;
+    int decimals = MIN(digit_count - 1 - (ilogb(number) * 1233 >> 12), (int)EXACT_POWER_LIMIT);
+    if (decimals > 0 && number * exact_powers[decimals] >= exact_powers[digit_count]) decimals--;
+    if (decimals < 0) return false;
+    long double scaled = (long double)number * exact_powers[decimals];
+    int64_t digits = (int64_t)((double)scaled + 0.5);
+    *result = (DecimalDigits){(uint64_t)digits, -decimals};
+    return fabs((double)(scaled - digits)) < 0.499 && scaled >= exact_powers[digit_count - 1] &&
+           (double)digits < exact_powers[digit_count];
+}
+
 DecimalDigits double_round_to_digits(double number, int32_t digit_count) {
+    DecimalDigits result;
+    if (round_in_long_double(number, digit_count, &result)) return result;
     char text[64];
     (void)snprintf(text, sizeof text, "%.*e", digit_count - 1, number);
-    DecimalDigits result = {0};
+    result = (DecimalDigits){0};
     const char *next = text;
     for (; *next != 'e'; next++) {
         if (ascii_is_digit(*next)) result.digits = result.digits * 10 + (uint64_t)(*next - '0');

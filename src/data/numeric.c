@@ -110,6 +110,12 @@ bool numeric_rescale(Int128 number, int32_t from_scale, int32_t to_scale, Int128
         *result = shift == 0 ? number : 0;
         return true;
     }
+    if (shift < 0 && shift >= -NUMERIC_NARROW_DIGITS &&
+        numeric_fits(number, NUMERIC_NARROW_DIGITS)) {
+        int64_t unit = (int64_t)powers_of_ten[-shift];
+        *result = ((int64_t)number + (number < 0 ? -unit : unit) / 2) / unit;
+        return true;
+    }
     if (shift < 0) return numeric_multiply_divide(number, 1, powers_of_ten[-shift], result);
     if (shift > NUMERIC_MAX_DIGITS || !numeric_fits(number, (uint32_t)(NUMERIC_MAX_DIGITS - shift)))
         return false;

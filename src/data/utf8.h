@@ -10,9 +10,15 @@ static inline size_t utf8_character_size(char lead) {
     return byte < 0xC0 ? 1 : byte < 0xE0 ? 2 : byte < 0xF0 ? 3 : 4;
 }
 
+#define UTF8_HIGH_BITS UINT64_C(0x8080808080808080)
+
 static inline size_t utf8_length(Text text) {
-    size_t length = 0;
-    for (size_t i = 0; i < text.size; i++) length += !utf8_is_continuation(text.data[i]);
+    size_t length = text.size;
+    for (size_t at = 0; at < text.size; at += sizeof(uint64_t)) {
+        uint64_t word = load_few_bytes(text.data + at, MIN(text.size - at, sizeof word));
+        uint64_t continuations = (word & ~(word << 1) & UTF8_HIGH_BITS) >> 7;
+        length -= continuations * (UTF8_HIGH_BITS >> 7) >> 56;
+    }
     return length;
 }
 
@@ -20,6 +26,10 @@ static inline size_t utf8_length(Text text) {
 static inline size_t utf8_prefix_size(Text text, size_t length) {
     if (length >= text.size) return text.size;
     size_t size = 0;
+    for (size_t step; length > 0; length -= step, size += step) {
+        step = MIN(length, sizeof(uint64_t));
+        if (load_few_bytes(text.data + size, step) & UTF8_HIGH_BITS) break;
+    }
     for (; length > 0 && size < text.size; length--) size += utf8_character_size(text.data[size]);
     return MIN(size, text.size);
 }

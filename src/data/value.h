@@ -49,15 +49,32 @@ static inline Text string_text(const String *string) {
     return (Text){string_data(string), string->size};
 }
 
-// Borrows `data` if it is long.
-static inline String string_of(const char *data, size_t size) {
-    String string = {.size = (uint32_t)size};
-    if (size <= STRING_INLINE_SIZE) {
-        copy_bytes((char *)&string + sizeof string.size, data, size);
-    } else {
-        memcpy(string.prefix, data, STRING_PREFIX_SIZE);
-        string.pointer = data;
+// Up to eight bytes as a number, by loads that overlap and so stay within them.
+static inline uint64_t load_few_bytes(const char *data, size_t size) {
+    if (size >= sizeof(uint32_t)) {
+        uint32_t first, last;
+        memcpy(&first, data, sizeof first);
+        memcpy(&last, data + size - sizeof last, sizeof last);
+        return first | (uint64_t)last << 8 * (size - sizeof last);
     }
+    if (size == 0) return 0;
+    const uint8_t *bytes = (const uint8_t *)data;
+    return bytes[0] | (uint64_t)bytes[size / 2] << 8 * (size / 2) |
+           (uint64_t)bytes[size - 1] << 8 * (size - 1);
+}
+
+// Borrows `data` if it is long. It is put together in registers, since reading a whole String
+// right after writing its bytes stalls.
+static inline String string_of(const char *data, size_t size) {
+    uint64_t words[2] = {(uint32_t)size |
+                             load_few_bytes(data, MIN(size, (size_t)STRING_PREFIX_SIZE)) << 32,
+                         (uintptr_t)data};
+    if (size <= STRING_INLINE_SIZE)
+        words[1] = size <= STRING_PREFIX_SIZE
+                       ? 0
+                       : load_few_bytes(data + STRING_PREFIX_SIZE, size - STRING_PREFIX_SIZE);
+    String string;
+    memcpy(&string, words, sizeof string);
     return string;
 }
 

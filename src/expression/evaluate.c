@@ -1,5 +1,6 @@
 // Evaluates steps over frames. A batch is tried whole, and only after an error row by row.
 #include "expression/program.h"
+#include "expression/truths.h"
 #include "function/narrowing.h"
 
 enum { FEW_OPERANDS = 3, STACK_CHECK_INTERVAL = 16, WORTH_REMEMBERING = 3 };
@@ -36,22 +37,19 @@ static Status negate(Frame *frame, const Vector *operand, Vector *result) {
     uint32_t count = source.shape == VECTOR_CONSTANT ? 1 : frame->count;
     if (source.shape == VECTOR_DICTIONARY)
         TRY(vector_flatten(frame->scratch, &source, count, &source));
-    *result = source;
     uint8_t *truths;
-    TRY(ARENA_TAKE(frame->scratch, truths, count));
-    for (size_t row = 0; row < count; row++)
-        truths[row] = ((const uint8_t *)source.values)[row] == 0;
+    TRY(truths_negate(frame->scratch, source.values, count, &truths));
+    *result = source;
     result->values = truths;
     return STATUS_OK;
 }
 
 static Status test_null(Frame *frame, const Vector *operand, Vector *result) {
     bool is_constant = !operand->validity || operand->shape == VECTOR_CONSTANT;
-    uint32_t count = is_constant ? 1 : frame->count;
-    TRY(vector_allocate(frame->scratch, type_of(TYPE_BOOLEAN), count, result));
-    uint8_t *truths = result->values;
-    for (Row row = 0; row < count; row++) truths[row] = vector_is_null(operand, row);
-    if (is_constant) result->shape = VECTOR_CONSTANT;
+    uint8_t *truths;
+    TRY(truths_of_nulls(frame->scratch, operand, is_constant ? 1 : frame->count, &truths));
+    *result = (Vector){type_of(TYPE_BOOLEAN), is_constant ? VECTOR_CONSTANT : VECTOR_FLAT,
+                       .values = truths};
     return STATUS_OK;
 }
 

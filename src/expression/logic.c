@@ -74,10 +74,11 @@ static Status apply_operand(Junction *junction, Step *operand) {
         TRY(note_unknowns(junction, rows, &value, failed, goes_on));
     size_t count = rows->count;
     if (rows == frame) {
-        for (size_t row = 0; row < count; row++) open[row] &= goes_on[row];
+        truths_intersect(open, goes_on, rows->count);
     } else {
         const Row *listed = rows->rows;
-        for (size_t i = 0; i < count; i++) open[listed[i]] = goes_on[i];
+        const uint8_t *truths = goes_on;
+        for (size_t i = 0; i < count; i++) open[listed[i]] = truths[i];
     }
     junction->open_count = truths_count(open, frame->count);
     return STATUS_OK;
@@ -115,9 +116,7 @@ Status step_evaluate_junction(const Step *step, Frame *frame, Vector *result) {
     for (Row row = 0; junction.validity && row < count; row++) {
         if (!open[row]) bitmap_set(junction.validity, row);
     }
-    if (!junction.goes_on_with) {
-        for (size_t row = 0; row < count; row++) open[row] ^= 1;
-    }
+    if (!junction.goes_on_with) TRY(truths_negate(frame->scratch, open, frame->count, &open));
     *result = (Vector){step->expression.type, .values = open, .validity = junction.validity};
     return STATUS_OK;
 }
@@ -157,7 +156,10 @@ static Status place_values(Choice *choice, const Vector *values, const Row *rows
     Vector *result = choice->result;
     if (!result->values) TRY(vector_allocate(frame->scratch, choice->type, frame->count, result));
     if (values->validity) TRY(vector_add_validity(frame->scratch, result, frame->count));
-    vector_scatter(values, count, result, rows);
+    if (count == frame->count)
+        vector_copy(values, count, result, 0);
+    else
+        vector_scatter(values, count, result, rows);
     return STATUS_OK;
 }
 
@@ -177,7 +179,9 @@ static Status pick_waiting(const Choice *choice, const uint8_t *truths, Row **ro
                            uint32_t *count) {
     TRY(list_rows(choice->frame, truths, choice->waiting_count, rows, count));
     if (choice->waiting_count == choice->frame->count) return STATUS_OK;
-    for (uint32_t i = 0; i < *count; i++) (*rows)[i] = choice->waiting[(*rows)[i]];
+    Row *picked = *rows;
+    const Row *waiting = choice->waiting;
+    for (size_t i = 0, end = *count; i < end; i++) picked[i] = waiting[picked[i]];
     return STATUS_OK;
 }
 
@@ -210,8 +214,7 @@ Status step_evaluate_case(const Step *step, Frame *frame, Vector *result) {
         TRY(take_branch(&choice, step->operands[i + 1], rows, count));
         if (count == waiting_count) return STATUS_OK;
         if (count == 0) continue;
-        TRY(ARENA_TAKE(frame->scratch, others, waiting_count));
-        for (size_t row = 0; row < waiting_count; row++) others[row] = truths[row] ^ 1;
+        TRY(truths_negate(frame->scratch, truths, choice.waiting_count, &others));
         TRY(keep_waiting(&choice, others));
     }
     return take_branch(&choice, step->operands[step->operand_count - 1], choice.waiting,
@@ -230,9 +233,7 @@ Status step_evaluate_coalesce(const Step *step, Frame *frame, Vector *result) {
             return STATUS_OK;
         }
         TRY(place_values(&choice, &values, choice.waiting, choice.waiting_count));
-        TRY(ARENA_TAKE(frame->scratch, nulls, choice.waiting_count));
-        for (Row row = 0; row < choice.waiting_count; row++)
-            nulls[row] = vector_is_null(&values, row);
+        TRY(truths_of_nulls(frame->scratch, &values, choice.waiting_count, &nulls));
         TRY(keep_waiting(&choice, nulls));
     }
     return take_branch(&choice, step->operands[step->operand_count - 1], choice.waiting,

@@ -69,11 +69,11 @@ static Status look_up(const ConstantSet *set, Frame *frame, const Vector *tested
 // Until the end, the result's validity is clear wherever a comparison was NULL.
 static Status compare_item(Frame *frame, const Vector pair[2], Vector *result) {
     Vector equal;
-    uint8_t *truths, *restrict found = result->values;
+    uint8_t *truths;
     size_t count = frame->count;
     TRY(comparison_run(frame->scratch, COMPARE_EQUAL, pair, frame->count, &equal));
     TRY(truths_of(frame->scratch, &equal, frame->count, true, &truths));
-    for (size_t row = 0; row < count; row++) found[row] |= truths[row];
+    truths_unite(result->values, truths, frame->count);
     if (!pair[1].validity) return STATUS_OK;
     TRY(vector_add_validity(frame->scratch, result, frame->count));
     for (Row row = 0; row < count; row++) {

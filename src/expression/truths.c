@@ -1,8 +1,6 @@
 #include "expression/truths.h"
 
-#if CPU_X86
-#include <immintrin.h>
-#endif
+#include "base/bit_positions.h"
 
 // Eight bits become eight bytes.
 static uint64_t spread_bits(uint8_t bits) {
@@ -28,6 +26,37 @@ Status truths_of(Arena *scratch, const Vector *vector, uint32_t count, bool want
     return STATUS_OK;
 }
 
+Status truths_of_nulls(Arena *scratch, const Vector *given, uint32_t count, uint8_t **truths) {
+    const Vector vector = *given;
+    uint64_t *words;
+    TRY(ARENA_TAKE(scratch, words, (count + 7) / 8));
+    if (vector.shape == VECTOR_FLAT && vector.validity) {
+        for (size_t i = 0; i < (count + 7) / 8; i++)
+            words[i] = spread_bits((uint8_t) ~((const uint8_t *)vector.validity)[i]);
+    } else {
+        for (Row row = 0; row < count; row++)
+            ((uint8_t *)words)[row] = vector_is_null(&vector, row);
+    }
+    *truths = (uint8_t *)words;
+    return STATUS_OK;
+}
+
+Status truths_negate(Arena *scratch, const uint8_t *truths, uint32_t count, uint8_t **opposites) {
+    uint8_t *restrict made;
+    TRY(ARENA_TAKE(scratch, made, count));
+    for (size_t row = 0; row < count; row++) made[row] = truths[row] == 0;
+    *opposites = made;
+    return STATUS_OK;
+}
+
+void truths_intersect(uint8_t *restrict truths, const uint8_t *restrict others, uint32_t count) {
+    for (size_t row = 0; row < count; row++) truths[row] &= others[row];
+}
+
+void truths_unite(uint8_t *restrict truths, const uint8_t *restrict others, uint32_t count) {
+    for (size_t row = 0; row < count; row++) truths[row] |= others[row];
+}
+
 uint32_t truths_count(const uint8_t *truths, uint32_t count) {
     uint16_t total = 0;
     _Static_assert(BATCH_ROWS <= UINT16_MAX, "the total is narrow so that it vectorizes well");
@@ -51,18 +80,17 @@ static TARGET_AVX512 uint32_t list_avx512(const uint8_t *truths, uint32_t count,
 }
 
 static TARGET_AVX2 uint32_t list_avx2(const uint8_t *truths, uint32_t count, Row *rows) {
-    uint32_t listed = 0;
-    for (uint32_t first = 0; first < count; first += 8) {
-        uint64_t word;
-        memcpy(&word, truths + first, sizeof word);
-        word = _bzhi_u64(word, MIN(count - first, 8U) * 8);
-        uint64_t places = _pext_u64(UINT64_C(0x0706050403020100), word * 0xFF);
-        __m256i numbers = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64_t)places));
-        _mm256_storeu_si256((__m256i *)(rows + listed),
-                            _mm256_add_epi32(numbers, _mm256_set1_epi32((int)first)));
-        listed += (uint32_t)__builtin_popcountll(word);
+    Row *next = rows;
+    for (uint32_t first = 0; first < count; first += 32) {
+        __m256i bytes = _mm256_slli_epi16(_mm256_loadu_si256((const __m256i *)(truths + first)), 7);
+        uint32_t mask = _bzhi_u32((uint32_t)_mm256_movemask_epi8(bytes), MIN(count - first, 32U));
+        for (uint32_t start = first; mask != 0; mask >>= 8, start += 8) {
+            _mm256_storeu_si256((__m256i *)next, _mm256_add_epi32(positions_of((uint8_t)mask),
+                                                                  _mm256_set1_epi32((int)start)));
+            next += __builtin_popcount((uint8_t)mask);
+        }
     }
-    return listed;
+    return (uint32_t)(next - rows);
 }
 #endif
 

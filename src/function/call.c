@@ -1,6 +1,4 @@
 // Runs a scalar function over vectors: once if all are constant, else by its fast or row kernel.
-#include <float.h>
-#include <math.h>
 
 #include "data/compare.h"
 #include "data/numeric.h"
@@ -18,35 +16,15 @@ Status division_by_zero(Error *error) {
     return error_set(error, SQLSTATE_DIVISION_BY_ZERO, "division by zero");
 }
 
-Status return_buffer(const Call *call, Value *result) {
-    TRY(buffer_status(call->buffer));
-    TRY(string_check_size(call_error(call), call->buffer->size));
-    return_borrowed(result, buffer_text(call->buffer));
-    call->buffer->size = 0;
-    return string_keep(call->scratch, &result->string);
-}
-
-Status return_integer(const Call *call, Value *result, Int128 number) {
-    Type type = call->result_type;
-    bool fits = type.kind != TYPE_NUMERIC || numeric_fits(number, type.precision);
-    switch (type_physical(type)) {
-    case PHYSICAL_INT16: fits &= (result->int16 = (int16_t)number) == number; break;
-    case PHYSICAL_INT32: fits &= (result->int32 = (int32_t)number) == number; break;
-    case PHYSICAL_INT64: fits &= (result->int64 = (int64_t)number) == number; break;
-    default: result->int128 = number; break;
-    }
-    return LIKELY(fits) ? STATUS_OK : number_out_of_range(call_error(call), type);
-}
-
-Status return_floating(const Call *call, Value *result, double number, bool may_be_infinite,
-                       bool may_be_zero) {
-    if (call->result_type.kind == TYPE_REAL)
-        number = result->float32 = (float)number;
-    else
-        result->float64 = number;
-    if ((!isinf(number) || may_be_infinite) && (number != 0 || may_be_zero)) return STATUS_OK;
-    return call_fail(call, SQLSTATE_NUMERIC_OUT_OF_RANGE, "value out of range: %s",
-                     number == 0 ? "underflow" : "overflow");
+Status buffer_move_to_string(Buffer *buffer, Arena *scratch, String *string) {
+    Text text = buffer_text(buffer);
+    TRY(buffer_status(buffer));
+    if (text.size > STRING_MAX_SIZE) return string_check_size(arena_error(scratch), text.size);
+    buffer->size = 0;
+    if (text.size > STRING_INLINE_SIZE)
+        TRY(ALLOCATED(text.data = arena_copy(scratch, text.data, text.size)));
+    *string = string_of(text.data, text.size);
+    return STATUS_OK;
 }
 
 Status return_first_argument(const Call *call, const Value *arguments, Value *result) {
@@ -146,10 +124,13 @@ static Status run_rows(const Function *function, Call *call, Vector *result) {
 static Status run_fast(const Function *function, Call call, Vector *result, bool *is_done) {
     Vector arguments[MAX_DECLARED_PARAMETERS];
     uint64_t *validity;
+    if (call.argument_count > COUNT_OF(arguments)) return STATUS_OK;
     memcpy(arguments, call.arguments, call.argument_count * sizeof *arguments);
     TRY(vectors_align(call.scratch, arguments, call.argument_count, call.row_count, &validity));
     TRY(call.prepared ? STATUS_OK : function_prepare(function, &call));
+    if (function->prepare && !call.prepared) return STATUS_OK;
     call.arguments = arguments;
+    call.validity = validity;
     *is_done = function->fast[call.scratch->context->cpu_level](&call, result->values);
     if (*is_done) result->validity = validity;
     return STATUS_OK;
@@ -171,14 +152,13 @@ Status function_call(const Function *function, const Call *given, Vector *result
     Vector made;
     bool is_done = false;
     TRY(vector_allocate(call.scratch, call.result_type, call.row_count, &made));
-    if (function->fast && call.row_count > 1) TRY(run_fast(function, call, &made, &is_done));
-    if (!is_done) {
-        Buffer buffer = {.context = call.scratch->context};
-        call.buffer = &buffer;
-        Status status = run_rows(function, &call, &made);
-        if (buffer.data) buffer_release(&buffer);
-        TRY(status);
-    }
+    Buffer buffer = {.context = call.scratch->context};
+    call.buffer = &buffer;
+    Status status = function->fast && call.row_count > 1 ? run_fast(function, call, &made, &is_done)
+                                                         : STATUS_OK;
+    if (status == STATUS_OK && !is_done) status = run_rows(function, &call, &made);
+    if (buffer.data) buffer_release(&buffer);
+    TRY(status);
     if (is_constant) made.shape = VECTOR_CONSTANT;
     *result = made;
     return STATUS_OK;

@@ -10,6 +10,7 @@
 #include "data/json.h"
 #include "data/numeric.h"
 #include "data/time_zone.h"
+#include "function/cast_kernels.h"
 #include "function/kernel.h"
 
 // A cast's context travels as what was prepared for the call.
@@ -132,7 +133,7 @@ static Status convert_bytes(const Call *call, Type from, const Value *value, Val
     if (is_read && size > type_width(call->result_type))
         return number_out_of_range(call_error(call), call->result_type);
     const char *source = is_read ? string_data(&value->string) : (const char *)value;
-    char reversed[sizeof(int64_t)];
+    char reversed[sizeof(String)] = {0};
     for (size_t i = 0; i < size; i++) reversed[i] = source[size - 1 - i];
     if (!is_read) return return_borrowed(result, (Text){reversed, size});
     copy_bytes(result, reversed, size);
@@ -183,102 +184,6 @@ static Status convert(const Call *call, const Value *value, Value *result) {
     return convert_part(call, loose, result, to, result);
 }
 
-// Multiplies by a power of ten. Values outside [least, greatest] need care.
-#define WIDENING_LOOP(name, From, To)                                                              \
-    static ALWAYS_INLINE bool name(const From *restrict source, To *restrict target, size_t count, \
-                                   int64_t factor, From least, From greatest) {                    \
-        From outside = 0;                                                                          \
-        for (size_t row = 0; row < count; row++) {                                                 \
-            outside |= (source[row] < least) | (source[row] > greatest);                           \
-            target[row] = (To)((UInt128)(Int128)source[row] * (uint64_t)factor);                   \
-        }                                                                                          \
-        return outside == 0;                                                                       \
-    }
-WIDENING_LOOP(widen_16_to_32, int16_t, int32_t)
-WIDENING_LOOP(widen_32_to_64, int32_t, int64_t)
-WIDENING_LOOP(widen_32_to_128, int32_t, Int128)
-WIDENING_LOOP(widen_64_to_32, int64_t, int32_t)
-WIDENING_LOOP(widen_64_to_64, int64_t, int64_t)
-WIDENING_LOOP(widen_64_to_128, int64_t, Int128)
-WIDENING_LOOP(widen_128_to_128, Int128, Int128)
-
-static ALWAYS_INLINE bool scale_all(const Call *call, void *results, int64_t factor, Int128 limit) {
-    const void *source = call->arguments[0].values;
-    size_t count = call->row_count;
-    int32_t limit32 = (int32_t)MIN(limit, INT32_MAX);
-    int64_t limit64 = (int64_t)MIN(limit, INT64_MAX);
-    switch (type_width(call_type(call, 0)) * 100 + type_width(call->result_type)) {
-    case 204: return widen_16_to_32(source, results, count, 1, INT16_MIN, INT16_MAX);
-    case 408: return widen_32_to_64(source, results, count, factor, -limit32, limit32);
-    case 416: return widen_32_to_128(source, results, count, factor, -limit32, limit32);
-    case 804: return widen_64_to_32(source, results, count, 1, -limit64, limit64);
-    case 808: return widen_64_to_64(source, results, count, factor, -limit64, limit64);
-    case 816: return widen_64_to_128(source, results, count, factor, -limit64, limit64);
-    case 1616: return widen_128_to_128(source, results, count, factor, -limit, limit);
-    default: return false;
-    }
-}
-
-// One division of two exact doubles is correctly rounded.
-static ALWAYS_INLINE bool make_doubles(const Call *call, double *restrict results) {
-    const Vector *source = &call->arguments[0];
-    size_t count = call->row_count;
-    const int64_t limit = INT64_C(1) << 53;
-    if (source->type.scale > NUMERIC_NARROW_DIGITS) return false;
-    double unit = (double)(int64_t)powers_of_ten[source->type.scale];
-    const int64_t *narrow = source->values;
-    const Int128 *wide = source->values;
-    uint64_t outside = 0;
-    switch (type_physical(source->type)) {
-    case PHYSICAL_INT32:
-        for (size_t row = 0; row < count; row++)
-            results[row] = ((const int32_t *)source->values)[row];
-        return true;
-    case PHYSICAL_FLOAT:
-        for (size_t row = 0; row < count; row++)
-            results[row] = ((const float *)source->values)[row];
-        return true;
-    case PHYSICAL_INT64:
-        for (size_t row = 0; row < count; row++) {
-            outside |= (narrow[row] < -limit) | (narrow[row] > limit);
-            results[row] = (double)narrow[row] / unit;
-        }
-        return outside == 0;
-    case PHYSICAL_INT128:
-        for (size_t row = 0; row < count; row++) {
-            outside |= (wide[row] < -limit) | (wide[row] > limit);
-            results[row] = (double)(int64_t)wide[row] / unit;
-        }
-        return outside == 0;
-    default: return false;
-    }
-}
-
-static bool is_exact_number(Type type) { return type_is_number(type) && !type_is_floating(type); }
-
-static ALWAYS_INLINE bool convert_numbers(const Call *call, void *results) {
-    Type from = call_type(call, 0), to = call->result_type;
-    if (to.kind == TYPE_DOUBLE) return make_doubles(call, results);
-    int64_t factor = MICROSECONDS_PER_DAY;
-    Int128 limit = -DATE_LEAST;
-    if (from.kind != TYPE_DATE) {
-        factor = (int64_t)powers_of_ten[to.scale - from.scale];
-        limit = to.kind == TYPE_NUMERIC ? powers_of_ten[to.precision] - 1
-                                        : INT64_MAX >> (64 - 8 * type_width(to));
-        limit /= factor;
-    }
-    return factor == 1 ? scale_all(call, results, 1, limit)
-                       : scale_all(call, results, factor, limit);
-}
-FAST_KERNEL(convert_quickly, convert_numbers(call, results));
-
-static bool has_fast_form(Type from, Type to) {
-    if (from.kind == TYPE_DATE) return to.kind == TYPE_TIMESTAMP;
-    if (to.kind == TYPE_DOUBLE) return type_is_number(from);
-    return is_exact_number(from) && is_exact_number(to) && from.scale <= to.scale &&
-           to.scale - from.scale <= NUMERIC_NARROW_DIGITS;
-}
-
 static bool changes_nothing(Type from, Type to) {
     if (type_equal(from, to)) return true;
     if (!type_same_representation(from, to) || to.kind == TYPE_ARRAY) return false;
@@ -291,7 +196,7 @@ static bool changes_nothing(Type from, Type to) {
 Status cast_vector(Arena *scratch, const Vector *source, uint32_t count, Type to,
                    CastContext context, Vector *result) {
     static const Function by_rows = {STRICT(convert)};
-    static const Function by_vectors = {STRICT(convert), .fast = convert_quickly};
+
     if (changes_nothing(source->type, to)) {
         *result = *source;
         result->type = to;
@@ -300,8 +205,9 @@ Status cast_vector(Arena *scratch, const Vector *source, uint32_t count, Type to
     if (!cast_is_allowed(source->type, to, CAST_EXPLICIT))
         return cast_refuse(arena_error(scratch), source->type, to);
     Call call = {scratch, source, 1, count, to, .prepared = &contexts[context]};
-    return function_call(count > 1 && has_fast_form(source->type, to) ? &by_vectors : &by_rows,
-                         &call, result);
+    if (count == 1 || !cast_has_fast_form(source->type, to))
+        return function_call(&by_rows, &call, result);
+    return function_call(&(Function){STRICT(convert), .fast = cast_fast_forms}, &call, result);
 }
 
 Status cast_refuse(Error *error, Type from, Type to) {

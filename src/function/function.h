@@ -20,8 +20,9 @@ typedef struct {
     uint32_t argument_count;
     uint32_t row_count;
     Type result_type;
-    const void *prepared; // From function_prepare. May be NULL.
-    Buffer *buffer;       // Row kernels build their results here. Callers leave it NULL.
+    const void *prepared;     // From function_prepare. May be NULL.
+    Buffer *buffer;           // Row kernels build their results here. Callers leave it NULL.
+    const uint64_t *validity; // For a fast kernel: the rows with no NULL argument, or NULL for all.
 } Call;
 
 // An aggregate's state starts as zero bytes, is 8-byte aligned, and may be moved by copying.

@@ -2,6 +2,9 @@
 // Each file ends in a table of its overloads, which registry.c lists.
 #pragma once
 
+#include <math.h>
+
+#include "data/numeric.h"
 #include "data/text_form.h"
 #include "function/function.h"
 
@@ -48,21 +51,25 @@ typedef struct {
 #define TOTAL(kernel) .is_strict = true, .is_infallible = true, .row = (kernel)
 #define STABLE .volatility = VOLATILITY_STABLE
 
+#define FLATTENED __attribute__((flatten))
+
 // Compiles an expression of `call` and `results` once for each CpuLevel, as an array of kernels.
 #if CPU_X86
-#define FAST_KERNEL(name, ...)                                                                   \
-    static bool name##_portable(const Call *call, void *results) { return __VA_ARGS__; }         \
-    static TARGET_AVX2 bool name##_avx2(const Call *call, void *results) { return __VA_ARGS__; } \
-    static TARGET_AVX512 bool name##_avx512(const Call *call, void *results) {                   \
-        return __VA_ARGS__;                                                                      \
-    }                                                                                            \
+#define FAST_KERNEL(name, ...)                                                                     \
+    static FLATTENED bool name##_portable(const Call *call, void *results) { return __VA_ARGS__; } \
+    static FLATTENED TARGET_AVX2 bool name##_avx2(const Call *call, void *results) {               \
+        return __VA_ARGS__;                                                                        \
+    }                                                                                              \
+    static FLATTENED TARGET_AVX512 bool name##_avx512(const Call *call, void *results) {           \
+        return __VA_ARGS__;                                                                        \
+    }                                                                                              \
     static FastKernel *const name[] = {name##_portable, name##_avx2, name##_avx512}
 #else
 #define FAST_KERNEL(name, ...) PORTABLE_KERNEL(name, __VA_ARGS__)
 #endif
 // For a loop that vector instructions do not help.
-#define PORTABLE_KERNEL(name, ...)                                                       \
-    static bool name##_portable(const Call *call, void *results) { return __VA_ARGS__; } \
+#define PORTABLE_KERNEL(name, ...)                                                                 \
+    static FLATTENED bool name##_portable(const Call *call, void *results) { return __VA_ARGS__; } \
     static FastKernel *const name[] = {name##_portable, name##_portable, name##_portable}
 
 // Computes one row from slot `i` of `a` and slot `j` of `b`. Nonzero means that it needs care.
@@ -94,6 +101,16 @@ static ALWAYS_INLINE bool map_pairs_compactly(PairStep *step, const Call *call, 
     const Vector *a = &call->arguments[0], *b = &call->arguments[1];
     return map_slots(step, a->values, a->shape == VECTOR_FLAT, b->values, b->shape == VECTOR_FLAT,
                      results, call->row_count);
+}
+
+static ALWAYS_INLINE void copy_slot(void *target, const void *source, uint32_t width) {
+    switch (width) {
+    case 1: memcpy(target, source, 1); break;
+    case 2: memcpy(target, source, 2); break;
+    case 4: memcpy(target, source, 4); break;
+    case 8: memcpy(target, source, 8); break;
+    default: memcpy(target, source, 16); break;
+    }
 }
 
 // Flattens the dictionaries among `count` vectors, and finds the rows in which none is NULL.
@@ -136,14 +153,38 @@ static inline Status return_borrowed(Value *result, Text text) {
     result->string = string_of(text.data, text.size);
     return STATUS_OK;
 }
-Status return_buffer(const Call *call, Value *result); // Copies `call->buffer`, and empties it.
-// Fails unless the call's result type, an integer or numeric, holds the number.
-Status return_integer(const Call *call, Value *result, Int128 number);
-// Fails if the call's result type, real or double, makes an infinity of finite operands.
-Status return_floating(const Call *call, Value *result, double number, bool may_be_infinite,
-                       bool may_be_zero);
+// Copies `call->buffer`, and empties it.
+Status buffer_move_to_string(Buffer *buffer, Arena *scratch, String *string);
+static inline Status return_buffer(const Call *call, Value *result) {
+    return buffer_move_to_string(call->buffer, call->scratch, &result->string);
+}
 
-Status number_out_of_range(Error *error, Type type);
-Status division_by_zero(Error *error);
+Status number_out_of_range(Error *error, Type type) __attribute__((cold));
+Status division_by_zero(Error *error) __attribute__((cold));
+
+// Fails unless the call's result type, an integer or numeric, holds the number.
+static inline Status return_integer(const Call *call, Value *result, Int128 number) {
+    Type type = call->result_type;
+    bool fits = type.kind != TYPE_NUMERIC || numeric_fits(number, type.precision);
+    switch (type_physical(type)) {
+    case PHYSICAL_INT16: fits &= (result->int16 = (int16_t)number) == number; break;
+    case PHYSICAL_INT32: fits &= (result->int32 = (int32_t)number) == number; break;
+    case PHYSICAL_INT64: fits &= (result->int64 = (int64_t)number) == number; break;
+    default: result->int128 = number; break;
+    }
+    return LIKELY(fits) ? STATUS_OK : number_out_of_range(call_error(call), type);
+}
+
+// Fails if the call's result type, real or double, makes an infinity or a zero that is not due.
+static inline Status return_floating(const Call *call, Value *result, double number,
+                                     bool may_be_infinite, bool may_be_zero) {
+    if (call->result_type.kind == TYPE_REAL)
+        number = result->float32 = (float)number;
+    else
+        result->float64 = number;
+    if ((!isinf(number) || may_be_infinite) && (number != 0 || may_be_zero)) return STATUS_OK;
+    return call_fail(call, SQLSTATE_NUMERIC_OUT_OF_RANGE, "value out of range: %s",
+                     number == 0 ? "underflow" : "overflow");
+}
 
 RowKernel return_first_argument;

@@ -1,5 +1,7 @@
 #include "function/registry.h"
 
+#include <fnmatch.h>
+
 static const FunctionTable *const tables[] = {
     &collecting_aggregates,
     &exact_sum_functions,
@@ -63,6 +65,82 @@ const char *registry_nearest_name(const char *name) {
         if (ascii_is_letter(candidate[0])) suggestion_consider(&suggestion, candidate);
     }
     return suggestion.best;
+}
+
+bool registry_is_unsupported(const char *name) {
+    static const char *const patterns[] = {
+        "@[?]",
+        "@@",
+        "<->",
+        "*_to_tsquery",
+        "to_ts*",
+        "ts_*",
+        "setweight",
+        "xml*",
+        "xpath*",
+        "*_to_xml*",
+        "json*_path_*",
+        "json*_populate_*",
+        "json*_to_record*",
+        "json*_agg_*",
+        "jsonb_set_lax",
+        "json_array",
+        "json_arrayagg",
+        "json_objectagg",
+        "json_exists",
+        "json_query",
+        "json_scalar",
+        "json_serialize",
+        "json_value",
+        "*multirange",
+        "int[48]range",
+        "numrange",
+        "ts*range",
+        "daterange",
+        "range_*",
+        "isempty",
+        "enum_*",
+        "inet_*",
+        "lo_*",
+        "txid_*",
+        "point",
+        "box",
+        "circle",
+        "polygon",
+        "sha224",
+        "sha384",
+        "sha512",
+        "crc32",
+        "crc32c",
+        "bit_count",
+        "convert",
+        "to_ascii",
+        "unistr",
+        "normalize",
+        "is_normalized",
+        "casefold",
+        "parse_ident",
+        "gamma",
+        "lgamma",
+        "array_sample",
+        "array_shuffle",
+        "current_time",
+        "timeofday",
+        "lastval",
+        "uuid_extract_*",
+        "pg_advisory_*",
+        "pg_try_advisory_*",
+        "pg_input_*",
+        "pg_notify",
+        "pg_column_size",
+        "hashtext",
+    };
+    FunctionKind kind;
+    if (function_kind_of(name, &kind)) return false;
+    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+        if (fnmatch(patterns[i], name, 0) == 0) return true;
+    }
+    return false;
 }
 
 bool function_kind_of(const char *name, FunctionKind *kind) {

@@ -21,6 +21,7 @@ typedef struct {
 
 void registry_find(const char *name, Overloads *overloads);
 const char *registry_nearest_name(const char *name); // NULL if none is near.
+bool registry_is_unsupported(const char *name);      // PostgreSQL has it, and Freshet does not.
 
 // Of a declared type that is not polymorphic.
 Type declared_type(Declared declared);

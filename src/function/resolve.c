@@ -131,6 +131,9 @@ static Status refuse(Arena *arena, const Request *request, bool is_ambiguous) {
     Error *error = arena_error(arena);
     Buffer buffer = {.context = arena->context};
     Text call;
+    if (registry_is_unsupported(request->name))
+        return error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "%s %s is not supported",
+                         is_operator(request->name) ? "operator" : "function", request->name);
     print_request(&buffer, request);
     TRY(buffer_finish(&buffer, arena, &call));
     const char *state = is_ambiguous ? SQLSTATE_AMBIGUOUS_FUNCTION : SQLSTATE_UNDEFINED_FUNCTION;

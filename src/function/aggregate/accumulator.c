@@ -2,42 +2,22 @@
 
 #include <math.h>
 
-#include "data/numeric.h"
-
-static Term term_of_magnitude(UInt128 magnitude, int32_t low, bool is_negative, uint64_t limbs[2]) {
-    memcpy(limbs, &magnitude, sizeof magnitude);
-    return (Term){limbs, low, limbs[1] != 0 ? 2 : limbs[0] != 0, is_negative};
-}
-
-Term term_of_double(double number, uint64_t limbs[2]) {
-    enum { FRACTION_BITS = 52, LEAST_LIMB = -17, LEAST_EXPONENT = -1074 };
-    uint64_t bits;
-    memcpy(&bits, &number, sizeof bits);
-    uint32_t exponent = bits >> FRACTION_BITS & 0x7FF;
-    uint64_t digits = (bits & ((UINT64_C(1) << FRACTION_BITS) - 1)) | (uint64_t)(exponent > 0)
-                                                                          << FRACTION_BITS;
-    uint32_t shift = exponent - (exponent > 0) + (LEAST_EXPONENT - 64 * LEAST_LIMB);
-    return term_of_magnitude((UInt128)digits << shift % 64, LEAST_LIMB + (int32_t)(shift / 64),
-                             bits >> 63, limbs);
-}
-
-Term term_of_integer(Int128 number, uint64_t limbs[2]) {
-    return term_of_magnitude(numeric_magnitude(number), 0, number < 0, limbs);
-}
-
-Term term_multiply(Term a, Term b, uint64_t *limbs) {
-    if (a.count == 0 || b.count == 0) return (Term){limbs};
+static ALWAYS_INLINE Term multiply(Term a, Term b, uint64_t *limbs) {
+#pragma GCC unroll 2
     for (int32_t i = 0; i < a.count; i++) {
         UInt128 carry = 0;
+#pragma GCC unroll 2
         for (int32_t j = 0; j < b.count; j++, carry >>= 64) {
             carry += (UInt128)a.limbs[i] * b.limbs[j] + (i > 0 ? limbs[i + j] : 0);
             limbs[i + j] = (uint64_t)carry;
         }
         limbs[i + b.count] = (uint64_t)carry;
     }
-    int32_t count = a.count + b.count;
-    return (Term){limbs, a.low + b.low, count - (limbs[count - 1] == 0),
-                  a.is_negative != b.is_negative};
+    return (Term){limbs, a.low + b.low, a.count + b.count, a.is_negative != b.is_negative};
+}
+
+Term term_multiply(Term a, Term b, uint64_t *limbs) {
+    return a.count == 0 || b.count == 0 ? (Term){limbs} : multiply(a, b, limbs);
 }
 
 long double term_to_long_double(Term term) {
@@ -68,21 +48,44 @@ static NEVER_INLINE Status widen(Arena *heap, Accumulator *sum, int32_t low, int
     return STATUS_OK;
 }
 
-Status accumulator_add(Arena *heap, Accumulator *sum, Term term) {
-    if (term.count == 0) return STATUS_OK;
+// A term's top limb lies below the sum's, so only a carry that runs far can reach the sign.
+static ALWAYS_INLINE Status add_limbs(Arena *heap, Accumulator *sum, Term term) {
     int32_t end = term.low + term.count + 1;
-    if (UNLIKELY(sum->count == 0 || term.low < sum->low || end > sum->low + sum->count))
+    if (UNLIKELY(term.low < sum->low || end > sum->low + sum->count))
         TRY(widen(heap, sum, term.low, end));
-    uint64_t *limbs = sum->limbs + (term.low - sum->low), flip = term.is_negative ? UINT64_MAX : 0;
-    int32_t count = sum->low + sum->count - term.low;
-    UInt128 carry = term.is_negative;
-    for (int32_t i = 0; i < count; i++, carry >>= 64) {
-        carry += (UInt128)limbs[i] + ((i < term.count ? term.limbs[i] : 0) ^ flip);
-        limbs[i] = (uint64_t)carry;
+    uint64_t *limbs = sum->limbs + (term.low - sum->low), *top = sum->limbs + sum->count - 1;
+    uint64_t flip = -(uint64_t)term.is_negative, carry = term.is_negative;
+#pragma GCC unroll 4
+    for (int32_t i = 0; i < term.count; i++, limbs++) {
+        uint64_t partial, first = __builtin_add_overflow(*limbs, term.limbs[i] ^ flip, &partial);
+        carry = first | __builtin_add_overflow(partial, carry, limbs);
     }
-    return LIKELY(limbs[count - 1] + 1 <= 1)
-               ? STATUS_OK
-               : widen(heap, sum, sum->low, sum->low + sum->count + 1);
+    if (LIKELY(carry == term.is_negative)) return STATUS_OK;
+    for (uint64_t step = flip | 1; limbs <= top && (*limbs += step) == flip;) limbs++;
+    return *top + 1 <= 1 ? STATUS_OK : widen(heap, sum, sum->low, sum->low + sum->count + 1);
+}
+
+Status accumulator_add(Arena *heap, Accumulator *sum, Term term) {
+    return term.count == 0 ? STATUS_OK : add_limbs(heap, sum, term);
+}
+
+// With every count known, the loops unroll into a few additions and multiplications.
+static ALWAYS_INLINE Status add_pair_product(Arena *heap, Accumulator *sum, Term a, Term b) {
+    uint64_t limbs[4];
+    a.count = b.count = 2;
+    Term product = multiply(a, b, limbs);
+    return add_limbs(heap, sum, product);
+}
+
+Status accumulator_add_product(Arena *heap, Accumulator *sum, const Term *a, const Term *b) {
+    return a->count == 0 || b->count == 0 ? STATUS_OK : add_pair_product(heap, sum, *a, *b);
+}
+
+Status accumulator_add_with_square(Arena *heap, Accumulator *sum, Accumulator *squares,
+                                   const Term *term) {
+    if (term->count == 0) return STATUS_OK;
+    TRY(add_limbs(heap, sum, (Term){term->limbs, term->low, 2, term->is_negative}));
+    return add_pair_product(heap, squares, *term, *term);
 }
 
 // A negative number is its lower limbs, less the power of two just above them.

@@ -17,5 +17,15 @@ typedef struct {
 } Pairs;
 
 // A numeric counts as its digits, with no point. False for NaN and the infinities.
-bool term_of_number(Type type, const void *data, uint64_t limbs[2], Term *term);
+static ALWAYS_INLINE bool term_of_number(Type type, const void *data, uint64_t limbs[2],
+                                         Term *term) {
+    if (type.kind != TYPE_DOUBLE) {
+        *term = term_of_integer(numeric_load(type, data), limbs);
+        return true;
+    }
+    bool is_finite = isfinite(*(const double *)data);
+    *term = term_of_double(is_finite ? *(const double *)data : 0, limbs);
+    return is_finite;
+}
+
 Type type_of_spread(Type number);

@@ -7,23 +7,12 @@
 #include "function/numeric_types.h"
 #include "function/registry.h"
 
-bool term_of_number(Type type, const void *data, uint64_t limbs[2], Term *term) {
-    if (type.kind != TYPE_DOUBLE) {
-        *term = term_of_integer(numeric_load(type, data), limbs);
-        return true;
-    }
-    bool is_finite = isfinite(*(const double *)data);
-    *term = term_of_double(is_finite ? *(const double *)data : 0, limbs);
-    return is_finite;
-}
+static ALWAYS_INLINE Status add_moments(Type type, Moments *moments, const void *value,
+                                        uint64_t limbs[2], Term *term, Arena *heap) {
 
-static Status add_moments(Type type, Moments *moments, const void *value, uint64_t limbs[2],
-                          Term *term, Arena *heap) {
-    uint64_t square[4];
     moments->count++;
     if (!term_of_number(type, value, limbs, term)) moments->specials += *(const double *)value;
-    TRY(accumulator_add(heap, &moments->sum, *term));
-    return accumulator_add(heap, &moments->squares, term_multiply(*term, *term, square));
+    return accumulator_add_with_square(heap, &moments->sum, &moments->squares, term);
 }
 
 static Status add_number(const Call *call, void *state, const void *value, Arena *heap) {
@@ -97,11 +86,11 @@ static Status add_pair(const Call *call, void *state, Row row, Arena *heap) {
     const Vector *y = &call->arguments[0], *x = &call->arguments[1];
     if (vector_is_null(y, row) || vector_is_null(x, row)) return STATUS_OK;
     Pairs *pairs = state;
-    uint64_t y_limbs[2], x_limbs[2], product[4];
+    uint64_t y_limbs[2], x_limbs[2];
     Term y_term, x_term;
     TRY(add_moments(y->type, &pairs->y, vector_at(y, row), y_limbs, &y_term, heap));
     TRY(add_moments(x->type, &pairs->x, vector_at(x, row), x_limbs, &x_term, heap));
-    return accumulator_add(heap, &pairs->products, term_multiply(x_term, y_term, product));
+    return accumulator_add_product(heap, &pairs->products, &x_term, &y_term);
 }
 AGGREGATE_OF_ROWS(pairs, add_pair)
 

@@ -1,6 +1,8 @@
 // The operators of integers and floating-point numbers.
 #include <math.h>
 
+#include "function/divider.h"
+#include "function/inlined.h"
 #include "function/registry.h"
 
 #define INTEGER_KERNEL(name, ...)                                                          \
@@ -127,6 +129,35 @@ ARITHMETIC_STEP(multiply_double, double, (a) * (b),
                 is_not_finite(c) | ((c == 0) & (a != 0) & (b != 0)))
 ARITHMETIC_STEP(divide_double, double, a / b, is_not_finite(c) | ((c == 0) & (a != 0)))
 
+ARITHMETIC_STEP(negate_32, int32_t, -(uint32_t)a, b == INT32_MIN)
+ARITHMETIC_STEP(negate_64, int64_t, -(uint64_t)a, b == INT64_MIN)
+ARITHMETIC_STEP(absolute_32, int32_t, a < 0 ? -(uint32_t)a : (uint32_t)a, b == INT32_MIN)
+ARITHMETIC_STEP(absolute_64, int64_t, a < 0 ? -(uint64_t)a : (uint64_t)a, b == INT64_MIN)
+
+// The one argument is both operands of the step.
+static ALWAYS_INLINE bool map_values(PairStep *of_32, PairStep *of_64, const Call *call,
+                                     void *results) {
+    const void *values = call->arguments->values;
+    uint32_t width = type_width(call->result_type);
+    if (width == sizeof(int32_t))
+        return map_slots(of_32, values, 1, values, 1, results, call->row_count);
+    return width == sizeof(int64_t) &&
+           map_slots(of_64, values, 1, values, 1, results, call->row_count);
+}
+
+static ALWAYS_INLINE bool divide_by_constant(const Call *call, bool wants_rest,
+                                             int64_t *restrict results) {
+    const int64_t *numbers = call->arguments[0].values,
+                  divisor = *(const int64_t *)call->arguments[1].values;
+    if (call->arguments[1].shape != VECTOR_CONSTANT || divisor <= 0) return false;
+    Divider divider = divider_of(divisor);
+    for (size_t row = 0, count = call->row_count; row < count; row++) {
+        int64_t quotient = divider_divide(divider, numbers[row], 0);
+        results[row] = wants_rest ? numbers[row] - quotient * divisor : quotient;
+    }
+    return true;
+}
+
 FAST_KERNEL(add_32s, map_pairs(add_32, call, results));
 FAST_KERNEL(add_64s, map_pairs(add_64, call, results));
 FAST_KERNEL(subtract_32s, map_pairs(subtract_32, call, results));
@@ -135,12 +166,27 @@ FAST_KERNEL(multiply_32s, map_pairs(multiply_32, call, results));
 PORTABLE_KERNEL(multiply_64s, map_pairs_compactly(multiply_64, call, results));
 FAST_KERNEL(divide_32s, map_pairs(divide_32, call, results));
 FAST_KERNEL(remainder_32s, map_pairs(remainder_32, call, results));
-PORTABLE_KERNEL(divide_64s, map_pairs_compactly(divide_64, call, results));
-PORTABLE_KERNEL(remainder_64s, map_pairs_compactly(remainder_64, call, results));
+PORTABLE_KERNEL(divide_64s, divide_by_constant(call, false, results) ||
+                                map_pairs_compactly(divide_64, call, results));
+PORTABLE_KERNEL(remainder_64s, divide_by_constant(call, true, results) ||
+                                   map_pairs_compactly(remainder_64, call, results));
 FAST_KERNEL(add_doubles, map_pairs(add_double, call, results));
 FAST_KERNEL(subtract_doubles, map_pairs(subtract_double, call, results));
 FAST_KERNEL(multiply_doubles, map_pairs(multiply_double, call, results));
 FAST_KERNEL(divide_doubles, map_pairs(divide_double, call, results));
+
+#define BY_WIDTH(kernel)                                                                  \
+    (call->result_type.kind == TYPE_INTEGER  ? INLINED(kernel, INTEGER, INTEGER, INTEGER) \
+     : call->result_type.kind == TYPE_BIGINT ? INLINED(kernel, BIGINT, BIGINT, BIGINT)    \
+                                             : INLINED(kernel, ANY, ANY, ANY))
+
+FAST_KERNEL(negate_exacts, map_values(negate_32, negate_64, call, results));
+FAST_KERNEL(absolute_exacts, map_values(absolute_32, absolute_64, call, results));
+PORTABLE_KERNEL(and_all_bits, BY_WIDTH(and_bits));
+PORTABLE_KERNEL(or_all_bits, BY_WIDTH(or_bits));
+PORTABLE_KERNEL(xor_all_bits, BY_WIDTH(xor_bits));
+INLINED_KERNEL(negate_doubles, negate_floating, DOUBLE, DOUBLE);
+INLINED_KERNEL(absolute_doubles, absolute_floating, DOUBLE, DOUBLE);
 
 #define BINARY(name, type, ...) \
     { name, type, {type, type}, __VA_ARGS__ }
@@ -157,10 +203,11 @@ FAST_KERNEL(divide_doubles, map_pairs(divide_double, call, results));
         BINARY(name, BIGINT, STRICT(kernel), .fast = (fast_64))
 #define FLOATING_OPERATOR(name, kernel, fast_double) \
     BINARY(name, REAL, STRICT(kernel)), BINARY(name, DOUBLE, STRICT(kernel), .fast = (fast_double))
-#define ABSOLUTE(name)                                                                            \
-    FOR_INTEGERS(UNARY, name, STRICT(absolute_exact)),                                            \
-        UNARY(name, NUMERIC, TOTAL(absolute_exact)), UNARY(name, REAL, TOTAL(absolute_floating)), \
-        UNARY(name, DOUBLE, TOTAL(absolute_floating))
+#define ABSOLUTE(name)                                                          \
+    FOR_INTEGERS(UNARY, name, STRICT(absolute_exact), .fast = absolute_exacts), \
+        UNARY(name, NUMERIC, TOTAL(absolute_exact), .fast = absolute_exacts),   \
+        UNARY(name, REAL, TOTAL(absolute_floating)),                            \
+        UNARY(name, DOUBLE, TOTAL(absolute_floating), .fast = absolute_doubles)
 
 static const Function functions[] = {
     INTEGER_OPERATOR("+", add_integers, add_32s, add_64s),
@@ -173,19 +220,19 @@ static const Function functions[] = {
     FLOATING_OPERATOR("-", subtract_floating, subtract_doubles),
     FLOATING_OPERATOR("*", multiply_floating, multiply_doubles),
     FLOATING_OPERATOR("/", divide_floating, divide_doubles),
-    FOR_INTEGERS(UNARY, "-", STRICT(negate_exact)),
-    UNARY("-", NUMERIC, TOTAL(negate_exact)),
+    FOR_INTEGERS(UNARY, "-", STRICT(negate_exact), .fast = negate_exacts),
+    UNARY("-", NUMERIC, TOTAL(negate_exact), .fast = negate_exacts),
     UNARY("-", REAL, TOTAL(negate_floating)),
-    UNARY("-", DOUBLE, TOTAL(negate_floating)),
+    UNARY("-", DOUBLE, TOTAL(negate_floating), .fast = negate_doubles),
     FOR_INTEGERS(UNARY, "+", TOTAL(return_first_argument)),
     UNARY("+", NUMERIC, TOTAL(return_first_argument)),
     UNARY("+", REAL, TOTAL(return_first_argument)),
     UNARY("+", DOUBLE, TOTAL(return_first_argument)),
     ABSOLUTE("abs"),
     ABSOLUTE("@"),
-    FOR_INTEGERS(BINARY, "&", TOTAL(and_bits)),
-    FOR_INTEGERS(BINARY, "|", TOTAL(or_bits)),
-    FOR_INTEGERS(BINARY, "#", TOTAL(xor_bits)),
+    FOR_INTEGERS(BINARY, "&", TOTAL(and_bits), .fast = and_all_bits),
+    FOR_INTEGERS(BINARY, "|", TOTAL(or_bits), .fast = or_all_bits),
+    FOR_INTEGERS(BINARY, "#", TOTAL(xor_bits), .fast = xor_all_bits),
     FOR_INTEGERS(UNARY, "~", TOTAL(invert_bits)),
     FOR_INTEGERS(SHIFT, "<<", TOTAL(shift_left)),
     FOR_INTEGERS(SHIFT, ">>", TOTAL(shift_right)),

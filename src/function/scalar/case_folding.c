@@ -2,6 +2,8 @@
 
 #include <utf8proc.h>
 
+#include "data/utf8.h"
+
 typedef enum { CASE_LOWER, CASE_UPPER, CASE_CAPITALIZED } Casing;
 
 static bool is_in_word(int32_t code) {
@@ -29,14 +31,20 @@ static void print_characters(Buffer *buffer, Text text, Casing casing) {
     }
 }
 
+// Works on eight bytes at a time, which may write into the buffer's padding.
 static ALWAYS_INLINE void print_cased(Buffer *buffer, Text text, Casing casing) {
-    char *restrict target = buffer_extend(buffer, text.size), all = 0;
-    if (!target) return;
-    for (size_t i = 0; i < text.size; i++) {
-        all |= text.data[i];
-        target[i] = casing == CASE_UPPER ? ascii_upper(text.data[i]) : ascii_lower(text.data[i]);
+    const uint64_t ones = UTF8_HIGH_BITS >> 7, first = casing == CASE_UPPER ? 'a' : 'A';
+    char *target = buffer_extend(buffer, text.size);
+    uint64_t all = 0;
+    for (size_t at = 0; target && at < text.size; at += sizeof all) {
+        uint64_t word = load_few_bytes(text.data + at, MIN(text.size - at, sizeof word));
+        uint64_t changed =
+            (word + (0x80 - first) * ones) & ~(word + (0x80 - first - 26) * ones) & UTF8_HIGH_BITS;
+        all |= word;
+        word ^= changed >> 2;
+        memcpy(target + at, &word, sizeof word);
     }
-    if (!(all & 0x80)) return;
+    if (!(all & UTF8_HIGH_BITS)) return;
     buffer->size -= text.size;
     print_characters(buffer, text, casing);
 }

@@ -2,14 +2,21 @@
 #include "data/scanner.h"
 #include "data/utf8.h"
 #include "function/cast.h"
+#include "function/inlined.h"
 #include "function/registry.h"
 #include "syntax/parser.h"
 
 static Status concatenate(const Call *call, const Value *arguments, Value *result) {
-    for (uint32_t i = 0; i < 2; i++)
-        buffer_append(call->buffer, string_data(&arguments[i].string), arguments[i].string.size);
-    return return_buffer(call, result);
+    Text first = value_text(&arguments[0]), second = value_text(&arguments[1]);
+    char *bytes;
+    if (first.size + second.size > STRING_MAX_SIZE)
+        return string_check_size(call_error(call), first.size + second.size);
+    TRY(ARENA_TAKE(call->scratch, bytes, first.size + second.size));
+    memcpy(bytes, first.data, first.size);
+    memcpy(bytes + first.size, second.data, second.size);
+    return return_borrowed(result, (Text){bytes, first.size + second.size});
 }
+INLINED_KERNEL(concatenate_all, concatenate, TEXT, TEXT, TEXT);
 
 // The operator casts its other operand to text, which unlike the text form spells booleans out.
 static Status concatenate_any(const Call *call, const Value *arguments, Value *result) {
@@ -191,8 +198,8 @@ static Status format(const Call *call, const Value *arguments, Value *result) {
 }
 
 static const Function functions[] = {
-    {"||", TEXT, {TEXT, TEXT}, TOTAL(concatenate)},
-    {"||", BYTEA, {BYTEA, BYTEA}, TOTAL(concatenate)},
+    {"||", TEXT, {TEXT, TEXT}, TOTAL(concatenate), .fast = concatenate_all},
+    {"||", BYTEA, {BYTEA, BYTEA}, TOTAL(concatenate), .fast = concatenate_all},
     {"||", TEXT, {TEXT, ANY_SCALAR}, TOTAL(concatenate_any), .prints_arguments = true},
     {"||", TEXT, {ANY_SCALAR, TEXT}, TOTAL(concatenate_any), .prints_arguments = true},
     {"concat",

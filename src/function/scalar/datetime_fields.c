@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "data/numeric.h"
+#include "function/divider.h"
 #include "function/registry.h"
 #include "function/scalar/datetime.h"
 
@@ -177,24 +178,46 @@ static ALWAYS_INLINE bool extract_civil(const int32_t *restrict dates, size_t co
     return infinities == 0;
 }
 
-static ALWAYS_INLINE bool extract_all(const Call *call, int64_t *results) {
-    if (!call->prepared || call->result_type.scale != 0 ||
-        type_width(call->result_type) != sizeof *results)
-        return false;
+// With no zone, and no decimals in the result.
+static bool extract_plainly(const Call *call, TimeUnit unit, const int32_t *dates,
+                            int64_t *results) {
+    const int64_t *times = call->arguments[1].values;
+    for (size_t row = 0, count = call->row_count; row < count; row++) {
+        if (!date_is_in_range(dates[row])) return false;
+        results[row] = unit < UNIT_DAY ? clock_field(unit, timestamp_time(times[row])) / MILLION
+                                       : calendar_field(unit, dates[row]);
+    }
+    return true;
+}
+
+static ALWAYS_INLINE bool extract_whole(const Call *call, TimeUnit unit, int64_t *results) {
     const int32_t *dates = call->arguments[1].values;
     int32_t days[BATCH_ROWS];
-    if (call_type(call, 1).kind == TYPE_TIMESTAMP) {
+    if (call_type(call, 1).kind != TYPE_DATE) {
         const int64_t *times = call->arguments[1].values;
-        for (size_t row = 0; row < call->row_count; row++)
+        for (size_t row = 0, count = call->row_count; row < count; row++)
             days[row] = timestamp_is_finite(times[row]) ? timestamp_date(times[row]) : INT32_MAX;
         dates = days;
     }
-    switch (((const Request *)call->prepared)->unit) {
+    switch (unit) {
     case UNIT_YEAR: return extract_civil(dates, call->row_count, UNIT_YEAR, results);
     case UNIT_MONTH: return extract_civil(dates, call->row_count, UNIT_MONTH, results);
     case UNIT_DAY: return extract_civil(dates, call->row_count, UNIT_DAY, results);
-    default: return false;
+    case UNIT_HOUR: return extract_plainly(call, UNIT_HOUR, dates, results);
+    case UNIT_DAY_OF_WEEK: return extract_plainly(call, UNIT_DAY_OF_WEEK, dates, results);
+    default: return extract_plainly(call, unit, dates, results);
     }
+}
+
+static ALWAYS_INLINE bool extract_all(const Call *call, int64_t *results) {
+    TimeUnit unit = ((const Request *)call->prepared)->unit;
+    if (unit < UNIT_MINUTE || unit == UNIT_EPOCH || unit >= UNIT_JULIAN ||
+        call_zone(call, call_type(call, 1)) || call->result_type.scale != 0 ||
+        type_width(call->result_type) != sizeof *results || !extract_whole(call, unit, results))
+        return false;
+    for (size_t row = 0; call->result_type.kind == TYPE_DOUBLE && row < call->row_count; row++)
+        ((double *)results)[row] = (double)results[row];
+    return true;
 }
 FAST_KERNEL(extract_quickly, extract_all(call, results));
 
@@ -242,6 +265,31 @@ static Status truncate_timestamp(const Call *call, const Value *arguments, Value
     return time_zone_to_utc(call_error(call), zone, local, &result->int64);
 }
 
+// Neighbouring rows mostly fall in the same day, which then needs no calendar.
+static bool truncate_all(const Call *call, int64_t *restrict results) {
+    TimeUnit unit = ((const Request *)call->prepared)->unit;
+    if (unit > UNIT_MILLENNIUM || call->argument_count > 2 || call_zone(call, call->result_type))
+        return false;
+    const int64_t *times = call->arguments[1].values, least = DATE_LEAST * MICROSECONDS_PER_DAY;
+    Divider divider =
+        divider_of((int64_t)MIN(interval_span(time_unit_length(unit)), MICROSECONDS_PER_DAY));
+    int64_t previous = INT64_MIN, start = 0;
+    for (size_t row = 0, count = call->row_count; row < count; row++) {
+        if (times[row] < least || times[row] > INT64_MAX + least) return false;
+        int64_t steps = divider_divide(divider, times[row] - least, 0);
+        if (unit <= UNIT_DAY) {
+            start = least + steps * (int64_t)divider.divisor;
+        } else if (steps != previous) {
+            start = truncate_date(unit, (int32_t)(steps + DATE_LEAST)) * MICROSECONDS_PER_DAY;
+            if (start < least) return false;
+        }
+        previous = steps;
+        results[row] = start;
+    }
+    return true;
+}
+PORTABLE_KERNEL(truncate_quickly, truncate_all(call, results));
+
 static Status truncate_interval(const Call *call, const Value *arguments, Value *result) {
     TimeUnit unit = ((const Request *)call->prepared)->unit;
     if (unit == UNIT_WEEK || unit > UNIT_MILLENNIUM)
@@ -262,7 +310,7 @@ static Status truncate_interval(const Call *call, const Value *arguments, Value 
 static const Function functions[] = {
     FIELDS_OF(DATE, .fast = extract_quickly),
     FIELDS_OF(TIMESTAMP, .fast = extract_quickly),
-    FIELDS_OF(TIMESTAMPTZ, STABLE),
+    FIELDS_OF(TIMESTAMPTZ, STABLE, .fast = extract_quickly),
     FIELDS_OF(TIME),
     FIELDS_OF(INTERVAL),
     {"date_part",
@@ -271,13 +319,26 @@ static const Function functions[] = {
      STRICT(extract_from_midnight),
      .prepare = prepare_for_midnight,
      .prepared_mask = 1},
-    {"date_part", DOUBLE, {TEXT, TIMESTAMP}, BY_UNIT(extract)},
-    {"date_part", DOUBLE, {TEXT, TIMESTAMPTZ}, BY_UNIT(extract), STABLE},
+    {"date_part", DOUBLE, {TEXT, TIMESTAMP}, BY_UNIT(extract), .fast = extract_quickly},
+    {"date_part", DOUBLE, {TEXT, TIMESTAMPTZ}, BY_UNIT(extract), .fast = extract_quickly, STABLE},
     {"date_part", DOUBLE, {TEXT, TIME}, BY_UNIT(extract)},
     {"date_part", DOUBLE, {TEXT, INTERVAL}, BY_UNIT(extract)},
-    {"date_trunc", TIMESTAMP, {TEXT, TIMESTAMP}, BY_UNIT(truncate_timestamp)},
-    {"date_trunc", TIMESTAMPTZ, {TEXT, TIMESTAMPTZ}, BY_UNIT(truncate_timestamp), STABLE},
-    {"date_trunc", TIMESTAMPTZ, {TEXT, TIMESTAMPTZ, TEXT}, BY_UNIT(truncate_timestamp)},
+    {"date_trunc",
+     TIMESTAMP,
+     {TEXT, TIMESTAMP},
+     BY_UNIT(truncate_timestamp),
+     .fast = truncate_quickly},
+    {"date_trunc",
+     TIMESTAMPTZ,
+     {TEXT, TIMESTAMPTZ},
+     BY_UNIT(truncate_timestamp),
+     .fast = truncate_quickly,
+     STABLE},
+    {"date_trunc",
+     TIMESTAMPTZ,
+     {TEXT, TIMESTAMPTZ, TEXT},
+     BY_UNIT(truncate_timestamp),
+     .fast = truncate_quickly},
     {"date_trunc", INTERVAL, {TEXT, INTERVAL}, BY_UNIT(truncate_interval)},
 };
 FUNCTION_TABLE(datetime_field_functions, functions);

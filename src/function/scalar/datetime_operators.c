@@ -1,4 +1,5 @@
 // Arithmetic on dates, times and intervals.
+#include "function/inlined.h"
 #include "function/registry.h"
 #include "function/scalar/datetime.h"
 
@@ -11,6 +12,8 @@ Status timestamp_add_interval(Error *error, const TimeZone *zone, int64_t time, 
                               int64_t *result) {
     *result = time;
     if (!timestamp_is_finite(time)) return STATUS_OK;
+    if (!zone && interval.months == 0)
+        return timestamp_check(error, time + interval_span(interval), result);
     if (interval.months != 0) {
         TRY(time_zone_to_local(error, zone, time, &time));
         TRY(timestamp_add_months(error, time, interval.months, &time));
@@ -133,23 +136,36 @@ static ALWAYS_INLINE uint32_t subtract_date_step(const void *left, size_t i, con
 }
 FAST_KERNEL(subtract_dates_quickly, map_pairs(subtract_date_step, call, results));
 
+PORTABLE_KERNEL(add_days_quickly,
+                call_type(call, 0).kind == TYPE_DATE && INLINED(add_days, DATE, DATE, INTEGER));
+INLINED_KERNEL(subtract_days_quickly, subtract_days, DATE, DATE, INTEGER);
+INLINED_KERNEL(subtract_timestamps_quickly, subtract_timestamps, INTERVAL, TIMESTAMP, TIMESTAMP);
+
 #define COMMUTING(name, result, first, second, ...) \
     {name, result, {first, second}, __VA_ARGS__}, { name, result, {second, first}, __VA_ARGS__ }
 
 static const Function functions[] = {
     COMMUTING("+", TIMESTAMP, DATE, INTERVAL, STRICT(add_interval)),
-    COMMUTING("+", DATE, DATE, INTEGER, STRICT(add_days)),
+    COMMUTING("+", DATE, DATE, INTEGER, STRICT(add_days), .fast = add_days_quickly),
     COMMUTING("+", TIMESTAMP, TIMESTAMP, INTERVAL, STRICT(add_interval)),
     COMMUTING("+", TIMESTAMPTZ, TIMESTAMPTZ, INTERVAL, STRICT(add_interval), STABLE),
     COMMUTING("+", TIME, TIME, INTERVAL, TOTAL(add_interval)),
     COMMUTING("+", TIMESTAMP, DATE, TIME, STRICT(add_time_to_date)),
     {"+", INTERVAL, {INTERVAL, INTERVAL}, STRICT(add_interval)},
     {"-", INTEGER, {DATE, DATE}, STRICT(subtract_dates), .fast = subtract_dates_quickly},
-    {"-", DATE, {DATE, INTEGER}, STRICT(subtract_days)},
+    {"-", DATE, {DATE, INTEGER}, STRICT(subtract_days), .fast = subtract_days_quickly},
     {"-", TIMESTAMP, {DATE, INTERVAL}, STRICT(subtract_interval)},
-    {"-", INTERVAL, {TIMESTAMP, TIMESTAMP}, STRICT(subtract_timestamps)},
+    {"-",
+     INTERVAL,
+     {TIMESTAMP, TIMESTAMP},
+     STRICT(subtract_timestamps),
+     .fast = subtract_timestamps_quickly},
     {"-", TIMESTAMP, {TIMESTAMP, INTERVAL}, STRICT(subtract_interval)},
-    {"-", INTERVAL, {TIMESTAMPTZ, TIMESTAMPTZ}, STRICT(subtract_timestamps)},
+    {"-",
+     INTERVAL,
+     {TIMESTAMPTZ, TIMESTAMPTZ},
+     STRICT(subtract_timestamps),
+     .fast = subtract_timestamps_quickly},
     {"-", TIMESTAMPTZ, {TIMESTAMPTZ, INTERVAL}, STRICT(subtract_interval), STABLE},
     {"-", INTERVAL, {TIME, TIME}, TOTAL(subtract_times)},
     {"-", TIME, {TIME, INTERVAL}, STRICT(subtract_interval)},

@@ -150,8 +150,8 @@ static Status character_of_code(const Call *call, const Value *arguments, Value 
         return call_fail(call, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, "character %d cannot be in text",
                          code);
     uint8_t bytes[4];
-    return return_borrowed(result,
-                           (Text){(const char *)bytes, (size_t)utf8proc_encode_char(code, bytes)});
+    buffer_append(call->buffer, bytes, (size_t)utf8proc_encode_char(code, bytes));
+    return return_buffer(call, result);
 }
 
 // A negative number shows its two's complement.

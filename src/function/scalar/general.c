@@ -22,6 +22,29 @@ static Status greatest(const Call *call, const Value *arguments, Value *result) 
     return pick_extreme(call, arguments, (Direction){.is_descending = true}, result);
 }
 
+#define EXTREME_STEP(name, Number, pick)                                                 \
+    static ALWAYS_INLINE uint32_t name(const void *a, size_t i, const void *b, size_t j, \
+                                       void *results, size_t row) {                      \
+        ((Number *)results)[row] = pick(((const Number *)a)[i], ((const Number *)b)[j]); \
+        return 0;                                                                        \
+    }
+EXTREME_STEP(least_32, int32_t, MIN)
+EXTREME_STEP(least_64, int64_t, MIN)
+EXTREME_STEP(greatest_32, int32_t, MAX)
+EXTREME_STEP(greatest_64, int64_t, MAX)
+
+// These functions skip NULLs, so only vectors that have none can be taken as if they were strict.
+static ALWAYS_INLINE bool pick_extremes(PairStep *of_32, PairStep *of_64, const Call *call,
+                                        void *results) {
+    if (call->argument_count != 2 || call->arguments[0].validity || call->arguments[1].validity)
+        return false;
+    Physical physical = type_physical(call->result_type);
+    if (physical == PHYSICAL_INT32) return map_pairs_compactly(of_32, call, results);
+    return physical == PHYSICAL_INT64 && map_pairs_compactly(of_64, call, results);
+}
+PORTABLE_KERNEL(least_quickly, pick_extremes(least_32, least_64, call, results));
+PORTABLE_KERNEL(greatest_quickly, pick_extremes(greatest_32, greatest_64, call, results));
+
 static Status count_nulls(const Call *call, const Value *arguments, Value *result) {
     for (uint32_t i = 0; i < call->argument_count; i++) result->int32 += arguments[i].is_null;
     return STATUS_OK;
@@ -84,8 +107,8 @@ static Status partition_hash(const Call *call, const Value *arguments, Value *re
 #define VARIADIC(kernel) .is_variadic = true, .is_infallible = true, .row = (kernel)
 
 static const Function functions[] = {
-    {"least", COMMON, {COMMON}, VARIADIC(least)},
-    {"greatest", COMMON, {COMMON}, VARIADIC(greatest)},
+    {"least", COMMON, {COMMON}, VARIADIC(least), .fast = least_quickly},
+    {"greatest", COMMON, {COMMON}, VARIADIC(greatest), .fast = greatest_quickly},
     {"num_nulls", INTEGER, {ANY}, VARIADIC(count_nulls)},
     {"num_nonnulls", INTEGER, {ANY}, VARIADIC(count_values)},
 };

@@ -1,6 +1,7 @@
 // Roots, powers, logarithms and trigonometry. Those of numeric work in long double, to 18 digits.
 #include <math.h>
 
+#include "function/inlined.h"
 #include "function/numeric_types.h"
 #include "function/registry.h"
 
@@ -244,12 +245,21 @@ static Status pi(const Call *call, const Value *arguments, Value *result) {
     return return_double(result, M_PI);
 }
 
+FAST_KERNEL(round_all, INLINED(round_of, DOUBLE, DOUBLE));
+FAST_KERNEL(trunc_all, INLINED(trunc_of, DOUBLE, DOUBLE));
+FAST_KERNEL(floor_all, INLINED(floor_of, DOUBLE, DOUBLE));
+FAST_KERNEL(ceil_all, INLINED(ceil_of, DOUBLE, DOUBLE));
+INLINED_KERNEL(square_roots, square_root, DOUBLE, DOUBLE);
+INLINED_KERNEL(natural_logarithms, natural_logarithm, DOUBLE, DOUBLE);
+INLINED_KERNEL(decimal_logarithms, decimal_logarithm, DOUBLE, DOUBLE);
+INLINED_KERNEL(exponentials, exponential, DOUBLE, DOUBLE);
+
 #define EVERYWHERE(name) \
     { #name, DOUBLE, {DOUBLE }, TOTAL(name##_of) }
 #define IN_DOMAIN(name) \
     { #name, DOUBLE, {DOUBLE }, STRICT(name##_of) }
 #define INEXACT(name, kernel)                                            \
-    {name, DOUBLE, {DOUBLE}, STRICT(kernel)}, {                          \
+    {name, DOUBLE, {DOUBLE}, STRICT(kernel), .fast = kernel##s}, {       \
         name, NUMERIC, {NUMERIC}, STRICT(kernel), .refine = type_inexact \
     }
 #define POWER(name)                                                            \
@@ -272,11 +282,12 @@ static const Function functions[] = {
     {"factorial", NUMERIC, {BIGINT}, STRICT(factorial), .refine = type_whole},
     {"width_bucket", INTEGER, {DOUBLE, DOUBLE, DOUBLE, INTEGER}, STRICT(floating_bucket)},
     {"width_bucket", INTEGER, {NUMERIC, NUMERIC, NUMERIC, INTEGER}, STRICT(numeric_bucket)},
-    {"ceiling", DOUBLE, {DOUBLE}, TOTAL(ceil_of)},
-    EVERYWHERE(round),
-    EVERYWHERE(trunc),
-    EVERYWHERE(floor),
-    EVERYWHERE(ceil),
+    {"ceiling", DOUBLE, {DOUBLE}, TOTAL(ceil_of), .fast = ceil_all},
+    {"round", DOUBLE, {DOUBLE}, TOTAL(round_of), .fast = round_all},
+    {"trunc", DOUBLE, {DOUBLE}, TOTAL(trunc_of), .fast = trunc_all},
+    {"floor", DOUBLE, {DOUBLE}, TOTAL(floor_of), .fast = floor_all},
+    {"ceil", DOUBLE, {DOUBLE}, TOTAL(ceil_of), .fast = ceil_all},
+
     EVERYWHERE(sign),
     EVERYWHERE(cbrt),
     EVERYWHERE(radians),

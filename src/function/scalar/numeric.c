@@ -1,5 +1,6 @@
 // Arithmetic and rounding of type numeric. A result's type has room for every possible value, up
 // to 38 digits. Beyond that the kernels check for overflow.
+#include "function/divider.h"
 #include "function/numeric_types.h"
 #include "function/registry.h"
 
@@ -292,6 +293,46 @@ FAST_KERNEL(add_quickly, add_vectors(call, 1, results));
 FAST_KERNEL(subtract_quickly, add_vectors(call, -1, results));
 FAST_KERNEL(multiply_quickly, multiply_vectors(call, results));
 
+// A 64-bit number times a power of ten of 18 digits has at most 37.
+static bool divide_vectors(const Call *call, Int128 *restrict results) {
+    int shift = call->result_type.scale + call_type(call, 1).scale - call_type(call, 0).scale;
+    Operand a, b;
+    if (shift > NUMERIC_NARROW_DIGITS || !open_operand(call, 0, &a) || !open_operand(call, 1, &b))
+        return false;
+    int64_t factor = (int64_t)powers_of_ten[shift];
+    for (size_t row = 0, count = call->row_count; row < count; row++) {
+        int64_t dividend = a.words[row * a.stride], divisor = b.words[row * b.stride];
+        if (divisor == 0 && validity_get(call->validity, row)) return false;
+        uint64_t by = divisor == 0 ? 1 : (uint64_t)numeric_magnitude(divisor);
+        Int128 quotient = (Int128)((numeric_magnitude((Int128)dividend * factor) + by / 2) / by);
+        results[row] = (dividend < 0) != (divisor < 0) ? -quotient : quotient;
+    }
+    return true;
+}
+PORTABLE_KERNEL(divide_quickly,
+                type_width(call->result_type) == sizeof(Int128) && divide_vectors(call, results));
+
+// Only when the result has just the decimals that are asked for.
+static bool round_vector(const Call *call, bool is_to_nearest, void *results) {
+    const Vector *decimals = &call->arguments[call->argument_count - 1];
+    int dropped = call_type(call, 0).scale - call->result_type.scale;
+    Operand a;
+    if (call->argument_count > 1 && (decimals->shape != VECTOR_CONSTANT ||
+                                     *(const int32_t *)decimals->values != call->result_type.scale))
+        return false;
+    if (dropped < 0 || dropped > NUMERIC_NARROW_DIGITS || !open_operand(call, 0, &a)) return false;
+    Divider divider = divider_of((int64_t)powers_of_ten[dropped]);
+    uint64_t bias = is_to_nearest ? divider.divisor / 2 : 0;
+    uint32_t width = type_width(call->result_type);
+    for (size_t row = 0, count = call->row_count; row < count; row++) {
+        Int128 rounded = divider_divide(divider, a.words[row * a.stride], bias);
+        copy_slot((char *)results + row * width, &rounded, width);
+    }
+    return true;
+}
+PORTABLE_KERNEL(round_quickly, round_vector(call, true, results));
+PORTABLE_KERNEL(truncate_quickly, round_vector(call, false, results));
+
 static const Function functions[] = {
     {"+", NUMERIC, {NUMERIC, NUMERIC}, STRICT(add), .fast = add_quickly, .refine = type_sum},
     {"-",
@@ -306,7 +347,12 @@ static const Function functions[] = {
      STRICT(multiply),
      .fast = multiply_quickly,
      .refine = type_product},
-    {"/", NUMERIC, {NUMERIC, NUMERIC}, STRICT(divide), .refine = type_quotient},
+    {"/",
+     NUMERIC,
+     {NUMERIC, NUMERIC},
+     STRICT(divide),
+     .fast = divide_quickly,
+     .refine = type_quotient},
     {"%", NUMERIC, {NUMERIC, NUMERIC}, STRICT(take_remainder), .refine = type_sum},
     {"mod", NUMERIC, {NUMERIC, NUMERIC}, STRICT(take_remainder), .refine = type_sum},
     {"div", NUMERIC, {NUMERIC, NUMERIC}, STRICT(divide_whole), .refine = type_whole_quotient},
@@ -316,8 +362,20 @@ static const Function functions[] = {
     {"lcm", INTEGER, {INTEGER, INTEGER}, STRICT(least_common_multiple)},
     {"lcm", BIGINT, {BIGINT, BIGINT}, STRICT(least_common_multiple)},
     {"lcm", NUMERIC, {NUMERIC, NUMERIC}, STRICT(least_common_multiple), .refine = type_multiple},
-    {"round", NUMERIC, {NUMERIC, INTEGER}, 1, STRICT(round_nearest), .refine = type_rounded},
-    {"trunc", NUMERIC, {NUMERIC, INTEGER}, 1, STRICT(round_to_zero), .refine = type_rounded},
+    {"round",
+     NUMERIC,
+     {NUMERIC, INTEGER},
+     1,
+     STRICT(round_nearest),
+     .fast = round_quickly,
+     .refine = type_rounded},
+    {"trunc",
+     NUMERIC,
+     {NUMERIC, INTEGER},
+     1,
+     STRICT(round_to_zero),
+     .fast = truncate_quickly,
+     .refine = type_rounded},
     {"floor", NUMERIC, {NUMERIC}, TOTAL(round_down), .refine = type_rounded},
     {"ceil", NUMERIC, {NUMERIC}, TOTAL(round_up), .refine = type_rounded},
     {"ceiling", NUMERIC, {NUMERIC}, TOTAL(round_up), .refine = type_rounded},

@@ -1,5 +1,6 @@
 // Measuring, cutting and searching text and bytea. Text counts in characters, and bytea in bytes.
 #include "data/utf8.h"
+#include "function/inlined.h"
 #include "function/registry.h"
 #include "function/scalar/case_folding.h"
 
@@ -84,9 +85,11 @@ static bool take_short_prefixes(const Call *call, int32_t start, const Vector *l
 }
 PORTABLE_KERNEL(substring_quickly,
                 call->argument_count == 3 && call->arguments[1].shape == VECTOR_CONSTANT &&
-                    take_short_prefixes(call, *(const int32_t *)call->arguments[1].values,
-                                        &call->arguments[2], results));
-PORTABLE_KERNEL(left_quickly, take_short_prefixes(call, 1, &call->arguments[1], results));
+                        take_short_prefixes(call, *(const int32_t *)call->arguments[1].values,
+                                            &call->arguments[2], results)
+                    ? true
+                    : call->result_type.kind == TYPE_TEXT &&
+                          INLINED(substring, TEXT, TEXT, INTEGER, INTEGER));
 
 static Status left(const Call *call, const Value *arguments, Value *result) {
     Text text = value_text(arguments);
@@ -117,8 +120,18 @@ static Status overlay(const Call *call, const Value *arguments, Value *result) {
     return return_buffer(call, result);
 }
 
+// In short text, looking for the first byte beats the set-up that memmem does.
 static const char *find(Text text, Text wanted) {
-    return memmem(text.data, text.size, wanted.data, wanted.size);
+    enum { SHORT_TEXT = 256 };
+    if (text.size > SHORT_TEXT || wanted.size == 0)
+        return memmem(text.data, text.size, wanted.data, wanted.size);
+    while (text.size >= wanted.size) {
+        const char *start = memchr(text.data, wanted.data[0], text.size - wanted.size + 1);
+        if (!start || wanted.size == 1 || memcmp(start, wanted.data, wanted.size) == 0)
+            return start;
+        text = text_after(text, (size_t)(start - text.data) + 1);
+    }
+    return NULL;
 }
 
 static Status position(const Call *call, const Value *arguments, Value *result) {
@@ -258,6 +271,14 @@ static Status translate(const Call *call, const Value *arguments, Value *result)
     return return_buffer(call, result);
 }
 
+PORTABLE_KERNEL(left_quickly, take_short_prefixes(call, 1, &call->arguments[1], results) ||
+                                  INLINED(left, TEXT, TEXT, INTEGER));
+INLINED_KERNEL(lengths, length, INTEGER, TEXT);
+INLINED_KERNEL(positions, position, INTEGER, TEXT, TEXT);
+INLINED_KERNEL(all_lower, lower, TEXT, TEXT);
+INLINED_KERNEL(all_upper, upper, TEXT, TEXT);
+INLINED_KERNEL(all_start_with, starts_with, BOOLEAN, TEXT, TEXT);
+
 #define TEXT_AND_BYTEA(entry, ...) entry(TEXT, __VA_ARGS__), entry(BYTEA, __VA_ARGS__)
 #define MEASURE(type, name, kernel) \
     { name, INTEGER, {type}, TOTAL(kernel) }
@@ -267,14 +288,15 @@ static Status translate(const Call *call, const Value *arguments, Value *result)
     { name, type, {type, type}, (type) == TEXT, TOTAL(kernel) }
 
 static const Function functions[] = {
-    TEXT_AND_BYTEA(MEASURE, "length", length),
-    MEASURE(TEXT, "char_length", length),
+    MEASURE(BYTEA, "length", length),
+    {"length", INTEGER, {TEXT}, TOTAL(length), .fast = lengths},
+    {"char_length", INTEGER, {TEXT}, TOTAL(length), .fast = lengths},
     MEASURE(TEXT, "character_length", length),
     TEXT_AND_BYTEA(MEASURE, "octet_length", octet_length),
     {"bit_length", INTEGER, {TEXT}, STRICT(bit_length)},
     {"bit_length", INTEGER, {BYTEA}, STRICT(bit_length)},
-    {"lower", TEXT, {TEXT}, TOTAL(lower)},
-    {"upper", TEXT, {TEXT}, TOTAL(upper)},
+    {"lower", TEXT, {TEXT}, TOTAL(lower), .fast = all_lower},
+    {"upper", TEXT, {TEXT}, TOTAL(upper), .fast = all_upper},
     {"initcap", TEXT, {TEXT}, TOTAL(capitalize)},
     TEXT_AND_BYTEA(SUBSTRING, "substring"),
     TEXT_AND_BYTEA(SUBSTRING, "substr"),
@@ -282,11 +304,11 @@ static const Function functions[] = {
     {"right", TEXT, {TEXT, INTEGER}, TOTAL(right)},
     {"overlay", TEXT, {TEXT, TEXT, INTEGER, INTEGER}, 1, STRICT(overlay)},
     {"overlay", BYTEA, {BYTEA, BYTEA, INTEGER, INTEGER}, 1, STRICT(overlay)},
-    {"position", INTEGER, {TEXT, TEXT}, TOTAL(position)},
+    {"position", INTEGER, {TEXT, TEXT}, TOTAL(position), .fast = positions},
     {"position", INTEGER, {BYTEA, BYTEA}, TOTAL(position)},
-    {"strpos", INTEGER, {TEXT, TEXT}, TOTAL(position)},
-    {"starts_with", BOOLEAN, {TEXT, TEXT}, TOTAL(starts_with)},
-    {"^@", BOOLEAN, {TEXT, TEXT}, TOTAL(starts_with)},
+    {"strpos", INTEGER, {TEXT, TEXT}, TOTAL(position), .fast = positions},
+    {"starts_with", BOOLEAN, {TEXT, TEXT}, TOTAL(starts_with), .fast = all_start_with},
+    {"^@", BOOLEAN, {TEXT, TEXT}, TOTAL(starts_with), .fast = all_start_with},
     {"replace", TEXT, {TEXT, TEXT, TEXT}, TOTAL(replace)},
     {"split_part", TEXT, {TEXT, TEXT, INTEGER}, STRICT(split_part)},
     TEXT_AND_BYTEA(TRIM, "btrim", trim_both),

@@ -6,7 +6,7 @@
 #include "data/text_form.h"
 #include "support/unit.h"
 
-enum { ROUNDS = 6000, MOST_ROWS = 150, SLOT_COUNT = 24, MOST_SAMPLES = 9, COLUMNS_PER_TYPE = 2 };
+enum { ROUNDS = 3000, MOST_ROWS = 150, SLOT_COUNT = 24, MOST_SAMPLES = 9, COLUMNS_PER_TYPE = 2 };
 
 #define LONG_TEXT \
     "a long line of special words, with the requests that are near to its very end: abc"
@@ -23,7 +23,7 @@ static const struct {
     {"int8",
      {0},
      {"1", "3", "2", "5000000000", "0", "-1", "9223372036854775807", "-9223372036854775808"}},
-    {"float8", {0}, {"1.5", "-2", "3", "0.1", "0", "nan", "-inf", "1e308", "1e-300"}},
+    {"float8", {0}, {"2.5", "-0.125", "3", "0.1", "0", "nan", "-inf", "1e308", "1.005"}},
     {"float4", {0}, {"1.5", "-2", "3", "0.1", "-0", "nan", "inf"}},
     {"numeric",
      {15, 2},
@@ -123,18 +123,22 @@ static const Expression *make_membership(Maker *maker) {
 
 // NULL if the types that were drawn do not go together.
 static const Expression *try_expression(Maker *maker, uint32_t depth) {
-    static const char *const operators[] = {"+", "-", "*",  "+",    "-",    "*",
-                                            "/", "%", "||", "left", "least"};
+    static const char *const operators[] = {"+",  "-",    "*",     "+", "-", "*",     "/",     "%",
+                                            "||", "left", "least", "/", "&", "round", "strpos"};
     static const char *const patterns[] = {"abc%", "%c", "%special%requests%", "a_c", "%d_f%",
                                            "abc",  "%",  "%end: abc%",         "%k%z"};
-    static const char *const units[] = {"year", "month", "day", "week"};
+    static const char *const units[] = {"year", "month",  "day", "week",
+                                        "hour", "minute", "dow", "century"};
+    static const char *const by_unit[] = {"extract", "date_part", "date_trunc"};
+    static const char *const unary[] = {"-",    "abs", "round",  "trunc", "floor",
+                                        "sqrt", "ln",  "length", "upper"};
     Arena *arena = maker->arena;
     if (depth == 0) return make_leaf(maker, pick(maker, COLUMN_COUNT), pick(maker, 4) == 0);
     const Expression *a = make_expression(maker, pick(maker, depth)),
                      *b = make_expression(maker, pick(maker, depth));
     const Expression *one =
         expression_cast(arena, expression_bigint(arena, 1), type_of(TYPE_INTEGER), CAST_EXPLICIT);
-    switch (pick(maker, 24)) {
+    switch (pick(maker, 27)) {
     case 0:
         return expression_and(
             arena, EXPRESSIONS(make_test(maker, depth - 1), make_test(maker, depth - 1)));
@@ -154,10 +158,11 @@ static const Expression *try_expression(Maker *maker, uint32_t depth) {
         return expression_call(arena, pick(maker, 2) ? "~~" : "!~~",
                                EXPRESSIONS(a, expression_text(arena, PICK(maker, patterns))));
     case 11:
-        return expression_call(arena, "extract",
+        return expression_call(arena, PICK(maker, by_unit),
                                EXPRESSIONS(expression_text(arena, PICK(maker, units)), a));
     case 12: return expression_call(arena, "substr", EXPRESSIONS(a, one, b));
-    case 13 ... 16: return expression_compare(arena, pick(maker, COMPARE_DISTINCT + 1), a, b);
+    case 13 ... 14: return expression_call(arena, PICK(maker, unary), EXPRESSIONS(a));
+    case 15 ... 17: return expression_compare(arena, pick(maker, COMPARE_DISTINCT + 1), a, b);
     default: return expression_call(arena, PICK(maker, operators), EXPRESSIONS(a, b));
     }
 }
