@@ -5,13 +5,15 @@ import argparse
 import importlib
 import os
 import pkgutil
+import shlex
 import sys
 from pathlib import Path
 
 import suites
 from harness import ROOT, Bench, SkippedError
 from harness.chart import draw_chart
-from harness.report import Report
+from harness.engines import EngineError
+from harness.report import Report, Table, conclude
 
 
 def parse_arguments(suite_names: list[str]) -> argparse.Namespace:
@@ -37,13 +39,30 @@ def parse_arguments(suite_names: list[str]) -> argparse.Namespace:
     return arguments
 
 
+def without_places(options: list[str]) -> list[str]:
+    """Drops the options that only say where files are."""
+    parser = argparse.ArgumentParser(allow_abbrev=False)
+    for place in ("--build", "--sql", "--data", "--chart"):
+        parser.add_argument(place)
+    return parser.parse_known_args(options)[1]
+
+
+def run_suite(bench: Bench, name: str) -> None:
+    try:
+        importlib.import_module(f"suites.{name}").run(bench)
+    except SkippedError as reason:
+        print(f"\nSkipped {name}: {reason}")
+    except EngineError as error:
+        bench.report.table(f"The rest of the {name} suite", "").fail(name, str(error))
+
+
 def main() -> int:
     suite_names = [module.name for module in pkgutil.iter_modules(suites.__path__)]
     arguments = parse_arguments(suite_names)
     output = arguments.build / "bench"
-    output.mkdir(parents=True, exist_ok=True)
+    (output / "results").mkdir(parents=True, exist_ok=True)
     bench = Bench(
-        report=Report(),
+        report=Report(""),
         build=arguments.build.resolve(),
         sql=arguments.sql,
         data=(arguments.data or output / "data").resolve(),
@@ -57,14 +76,16 @@ def main() -> int:
         keeps_databases=arguments.keep,
         explains=arguments.explain,
     )
+    options = [word for word in sys.argv[1:] if word not in arguments.suites]
+    tables: list[Table] = []
     for name in arguments.suites or suite_names:
-        try:
-            importlib.import_module(f"suites.{name}").run(bench)
-        except SkippedError as reason:
-            print(f"\nSkipped {name}: {reason}")
-    bench.report.save(output / "results.json")
-    (arguments.chart or output / "ratios.svg").write_text(draw_chart(bench.report.tables))
-    return bench.report.conclude()
+        bench.report = Report(shlex.join(["bench/run.py", name, *without_places(options)]))
+        run_suite(bench, name)
+        if bench.report.tables:
+            bench.report.save(output / "results" / f"{name}.json")
+        tables += bench.report.tables
+    (arguments.chart or output / "ratios.svg").write_text(draw_chart(tables))
+    return conclude(tables)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import platform
 import statistics
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 
 @dataclass
@@ -67,6 +68,10 @@ def describe_machine() -> str:
 
 @dataclass
 class Report:
+    """What one suite measured."""
+
+    command: str
+    machine: str = field(default_factory=describe_machine)
     tables: list[Table] = field(default_factory=list)
 
     def table(self, title: str, peer: str, unit: str = "ms") -> Table:
@@ -76,11 +81,22 @@ class Report:
         return self.tables[-1]
 
     def save(self, path: Path) -> None:
-        path.write_text(json.dumps({"machine": describe_machine(), **asdict(self)}, indent=1))
+        path.write_text(json.dumps(asdict(self), indent=1))
 
-    def conclude(self) -> int:
-        """Prints the count of cases, and returns the exit status."""
-        passed = sum(len(table.measurements) for table in self.tables)
-        failed = sum(len(table.failures) for table in self.tables)
-        print(f"\n{describe_machine()}\n{passed} passed, {failed} failed")
-        return 1 if failed else 0
+    @staticmethod
+    def load(path: Path) -> "Report":
+        return Report(**json.loads(path.read_text(), object_hook=rebuild))
+
+
+def rebuild(fields: dict[str, Any]) -> object:
+    if "case" in fields:
+        return Measurement(**fields)
+    return Table(**fields) if "title" in fields else fields
+
+
+def conclude(tables: list[Table]) -> int:
+    """Prints the count of cases, and returns the exit status."""
+    passed = sum(len(table.measurements) for table in tables)
+    failed = sum(len(table.failures) for table in tables)
+    print(f"\n{describe_machine()}\n{passed} passed, {failed} failed")
+    return 1 if failed else 0
