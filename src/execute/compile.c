@@ -149,3 +149,15 @@ Status operator_push_filter(Operator *self, ColumnId column, JoinFilter *filter)
 Status operator_pass_filter(Operator *self, ColumnId column, JoinFilter *filter) {
     return operator_push_filter(self->inputs.items[0], column, filter);
 }
+
+Status operator_add_guard(Operator *self, ColumnId column, JoinFilter *filter) {
+    PlacedFilter guard = {(uint32_t)column_list_find(self->columns, column), filter};
+    return LIST_APPEND(filter->arena, &self->guards, guard);
+}
+
+Status operator_pass_guarded_filter(Operator *self, ColumnId column, JoinFilter *filter) {
+    double scanned_rows = filter->scanned_rows;
+    TRY(operator_pass_filter(self, column, filter));
+    return filter->scanned_rows > scanned_rows ? operator_add_guard(self, column, filter)
+                                               : STATUS_OK;
+}

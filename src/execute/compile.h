@@ -88,6 +88,12 @@ Status compile_arranged(Compiler *compiler, const Plan *plan, ColumnList columns
 Status operator_push_filter(Operator *self, ColumnId column, JoinFilter *filter);
 // A `push_filter` for operators that keep each row of input 0, or drop it, on its own merits.
 Status operator_pass_filter(Operator *self, ColumnId column, JoinFilter *filter);
+// A scan may apply a filter to only some of a key's rows. An operator that combines rows could then
+// yield a wrong row for that key, which might raise an error before the join drops it. So such an
+// operator applies the filter again to what it yields.
+Status operator_add_guard(Operator *self, ColumnId column, JoinFilter *filter);
+// A `push_filter` that does both.
+Status operator_pass_guarded_filter(Operator *self, ColumnId column, JoinFilter *filter);
 
 // Marks an operator that holds its input's rows as retained, if it is inside a recursion and those
 // rows are the same in every round.

@@ -115,6 +115,19 @@ static void charge(Operator *self, uint32_t row_count, uint64_t *clock) {
     *clock = now;
 }
 
+static NEVER_INLINE Status apply_guards(const Operator *producer, Lane *lane, Batch *batch) {
+    Row *rows;
+    uint32_t count = batch->row_count;
+    TRY(ALLOCATED(rows = arena_copy(&lane->scratch, rows_in_order(), (count + 16) * sizeof *rows)));
+    LIST_EACH (guard, producer->guards) {
+        const KeySet *keys = guard->filter->keys;
+        if (keys)
+            TRY(key_set_select(&lane->scratch, keys, &batch->columns[guard->column], rows, &count));
+    }
+    return count < batch->row_count ? batch_select(&lane->scratch, batch, rows, count, batch)
+                                    : STATUS_OK;
+}
+
 // Takes a batch up from its producer. If a step keeps it or drops it, it is left with no rows.
 static ALWAYS_INLINE Status push_up(Lane *lane, Operator *step, Batch *batch, bool measures) {
     uint64_t clock = measures ? measure_now() : 0;
@@ -143,6 +156,8 @@ static ALWAYS_INLINE Status pull(Lane *lane, Batch *batch, bool measures) {
         uint64_t clock = measures ? measure_now() : 0;
         bool is_last = false;
         TRY(pending->next(producer, lane, batch, &is_last));
+        if (UNLIKELY(producer->guards.count > 0) && batch->row_count > 0)
+            TRY(apply_guards(producer, lane, batch));
         // A producer that reads a stream would otherwise be charged for its whole input.
         if (measures && producer->class->reads_stream) clock = measure_now();
         if (measures) charge(producer, batch->row_count, &clock);

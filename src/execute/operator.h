@@ -69,6 +69,12 @@ typedef struct {
     bool allows_lookup;  // A scan may fetch the rows by an index, and so in another order.
 } JoinFilter;
 
+typedef struct {
+    uint32_t column; // Its position.
+    const JoinFilter *filter;
+} PlacedFilter;
+typedef LIST(PlacedFilter) PlacedFilterList;
+
 // Yields the next batch, which may have no rows. Sets `*is_last` if no more will follow.
 typedef Status BatchProducer(Operator *self, Lane *lane, Batch *batch, bool *is_last);
 
@@ -109,6 +115,8 @@ struct Operator {
     Operator *consumer; // The step that its batches go to. NULL if they go to a sink.
     bool is_serial;     // While set, a pipeline through it uses lane 0 alone.
     bool is_retained;   // It outlasts the rounds of a recursion: closing leaves it alone.
+
+    PlacedFilterList guards; // What its `read` or `emit` yields must pass these.
 
     void *state;
     uint32_t stage; // For `advance` to count with. Zero at the start.

@@ -1,6 +1,7 @@
 #include "execute/aggregate/calls.h"
 
 #include "execute/rows/holder.h"
+#include "expression/operands.h"
 
 Status aggregate_parts_of(Arena *arena, const Expression *expression, AggregateParts *parts) {
     const Expression *const *children = expression->children.items;
@@ -105,7 +106,13 @@ Status aggregate_calls_compile(Compiler *compiler, Operator *self, AssignmentLis
     }
     calls->shared_count = shared.count;
     calls->takes_classes = is_plain && !calls->is_order_sensitive;
-    return compile_program(compiler, self, shared, input, &calls->shared_operands);
+    TRY(compile_program(compiler, self, shared, input, &calls->shared_operands));
+    LIST_EACH (call, calls->calls) {
+        if (call->filter || call->feed || call->parts.operands.count != 1) continue;
+        program_dedicate_result(calls->shared_operands, call->first_operand,
+                                call->parts.expression->function);
+    }
+    return STATUS_OK;
 }
 
 Status aggregate_call_update(const AggregateCall *call, Arena *scratch, const Vector *arguments,

@@ -276,7 +276,7 @@ static const OperatorClass hash_aggregate_class = {
     .advance = advance_aggregate,
     .begin = begin_groups,
     .read = read_groups,
-    .push_filter = operator_pass_filter,
+    .push_filter = operator_pass_guarded_filter,
 };
 
 static Status add_aggregate(Compiler *compiler, const AggregateNode *node, Operator **top) {

@@ -127,7 +127,7 @@ static const OperatorClass stream_aggregate_class = {
     .advance = advance_stream_aggregate,
     .read = read_stream_aggregate,
     .reads_stream = true,
-    .push_filter = operator_pass_filter,
+    .push_filter = operator_pass_guarded_filter,
 };
 
 Status compile_stream_aggregate(Compiler *compiler, const Plan *plan, Operator **result) {

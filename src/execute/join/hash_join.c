@@ -127,8 +127,8 @@ static Status read_held(Operator *self, Lane *lane, Batch *batch, bool *is_last)
 static Status push_through_join(Operator *self, ColumnId column, JoinFilter *filter) {
     const HashJoin *join = (const HashJoin *)self;
     Operator *held = &join->build->base;
-    return join->holds_left ? join_push_filter(self->plan, held, join->streamed, column, filter)
-                            : join_push_filter(self->plan, join->streamed, held, column, filter);
+    return join->holds_left ? join_push_filter(self, held, join->streamed, column, filter)
+                            : join_push_filter(self, join->streamed, held, column, filter);
 }
 
 static const OperatorClass hash_join_class = {

@@ -179,8 +179,7 @@ static Status emit_merged(Operator *self, Lane *lane, Batch *batch, bool *is_las
 }
 
 static Status push_through_merge(Operator *self, ColumnId column, JoinFilter *filter) {
-    return join_push_filter(self->plan, self->inputs.items[0], self->inputs.items[1], column,
-                            filter);
+    return join_push_filter(self, self->inputs.items[0], self->inputs.items[1], column, filter);
 }
 
 static const OperatorClass merge_join_class = {

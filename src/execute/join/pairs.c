@@ -212,18 +212,22 @@ Status join_conclude(JoinKind kind, Arena *arena, const Verdict *verdicts, Batch
     return count == batch->row_count ? STATUS_OK : batch_select(arena, batch, rows, count, batch);
 }
 
-// Dropping rows of a padded side can only leave a NULL in the column, which the filter's own join
-// drops in the end.
-Status join_push_filter(const Plan *plan, Operator *left, Operator *right, ColumnId column,
+Status join_push_filter(Operator *self, Operator *left, Operator *right, ColumnId column,
                         JoinFilter *filter) {
-    const JoinNode *join = &plan->join;
+    const JoinNode *join = &self->plan->join;
+    if (join->kind == JOIN_FULL) return STATUS_OK;
+    if (join->kind == JOIN_INNER) TRY(operator_push_filter(right, column, filter));
     TRY(operator_push_filter(left, column, filter));
-    TRY(operator_push_filter(right, column, filter));
+    double scanned_rows = filter->scanned_rows;
     LIST_EACH (key, join->keys) {
-        if (key->left.id == column && join->kind != JOIN_FULL)
-            return operator_push_filter(right, key->right.id, filter);
         if (key->right.id == column && join->kind == JOIN_INNER)
             return operator_push_filter(left, key->left.id, filter);
+        if (key->left.id != column) continue;
+        TRY(operator_push_filter(right, key->right.id, filter));
+        bool only_drops = join->kind == JOIN_INNER || join->kind == JOIN_SEMI;
+        return only_drops || filter->scanned_rows == scanned_rows
+                   ? STATUS_OK
+                   : operator_add_guard(self, column, filter);
     }
     return STATUS_OK;
 }

@@ -70,5 +70,5 @@ Status pairs_emit(Operator *self, const JoinLogic *logic, Lane *lane, const Join
 Status join_conclude(JoinKind kind, Arena *arena, const Verdict *verdicts, Batch *batch);
 
 // Passes a key filter to the side that has the column, and over any key that equates the sides.
-Status join_push_filter(const Plan *plan, Operator *left, Operator *right, ColumnId column,
+Status join_push_filter(Operator *self, Operator *left, Operator *right, ColumnId column,
                         JoinFilter *filter);

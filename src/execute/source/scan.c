@@ -3,15 +3,10 @@
 #include "execute/source/table_access.h"
 
 typedef struct {
-    uint32_t column;
-    const JoinFilter *filter;
-} OfferedFilter;
-
-typedef struct {
     Operator base;
     const Table *table;
     const ScanProgram *program;
-    LIST(OfferedFilter) filters;
+    PlacedFilterList filters;
 } TableScan;
 
 typedef struct {
@@ -90,12 +85,10 @@ static Status read_scan(Operator *self, Lane *lane, Batch *batch, bool *is_last)
 
 static Status take_filter(Operator *self, ColumnId column, JoinFilter *filter) {
     TableScan *scan = (TableScan *)self;
-    OfferedFilter offered = {(uint32_t)column_list_find(self->columns, column), filter};
-    LIST_EACH (earlier, scan->filters) {
-        if (earlier->column == offered.column && earlier->filter == filter) return STATUS_OK;
-    }
-    if (self->plan->scan.time != SCAN_CHANGES)
-        filter->scanned_rows += (double)table_row_count(scan->table);
+    PlacedFilter offered = {(uint32_t)column_list_find(self->columns, column), filter};
+    // Every scan counts for something, which tells the operators above that the filter was taken.
+    filter->scanned_rows +=
+        1 + (self->plan->scan.time == SCAN_CHANGES ? 0 : (double)table_row_count(scan->table));
     return LIST_APPEND(filter->arena, &scan->filters, offered);
 }
 

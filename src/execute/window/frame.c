@@ -79,8 +79,8 @@ static Status compile_bound(Compiler *compiler, Operator *self, const FrameBound
     if (!bound->offset) return STATUS_OK;
     TRY(compile_program(compiler, self, EXPRESSIONS(bound->offset), input, &program->offset));
     if (!bound->edge) return STATUS_OK;
-    return compile_program(compiler, self, EXPRESSIONS(bound->edge, bound->key), input,
-                           &program->edge_and_key);
+    TRY(compile_program(compiler, self, EXPRESSIONS(bound->edge), input, &program->edge));
+    return compile_program(compiler, self, EXPRESSIONS(bound->key), input, &program->key);
 }
 
 Status frame_compile(Compiler *compiler, Operator *self, const Frame *frame, SortKeyList order,
@@ -163,10 +163,10 @@ static Status measure_range(const Edge *edge) {
     const WindowRows *window = edge->window;
     uint32_t count = window->rows.row_count;
     uint8_t *failed;
-    Vector *results;
+    Vector *edges, *keys;
     TRY(ARENA_NEW(&window->lane->scratch, failed, count));
-    TRY(evaluate_slices(window, edge->own->edge_and_key, 2, &results, failed));
-    const Vector *edges = &results[0], *keys = &results[1];
+    TRY(evaluate_slices(window, edge->own->edge, 1, &edges, failed));
+    TRY(evaluate_slices(window, edge->own->key, 1, &keys, NULL));
     const Vector *sort_keys = &window->rows.columns[window->order_positions.items[0]];
     for (Row start = 0; start < count; start = window->partitions.ends[start]) {
         Row low = start, high = window->partitions.ends[start];
@@ -182,10 +182,8 @@ static Status measure_range(const Edge *edge) {
                 edge->rows[row] = edge->is_end ? high : low;
             } else {
                 while (place < high &&
-                       (failed[place]
-                            ? place < row
-                            : vector_rows_compare(keys, place, edges, row,
-                                                  edge->program->direction) < (int)edge->is_end))
+                       vector_rows_compare(keys, place, edges, row, edge->program->direction) <
+                           (int)edge->is_end)
                     place++;
                 edge->rows[row] = place;
             }

@@ -27,7 +27,7 @@ Status window_rows_evaluate(const WindowRows *window, const Program *program, ui
 
 typedef struct {
     const Program *offset;
-    const Program *edge_and_key; // Of RANGE.
+    const Program *edge, *key; // Of RANGE.
 } BoundProgram;
 
 typedef struct {

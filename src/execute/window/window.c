@@ -65,7 +65,7 @@ static const OperatorClass window_class = {
     .advance = advance_window,
     .begin = begin_window,
     .read = read_window,
-    .push_filter = operator_pass_filter,
+    .push_filter = operator_pass_guarded_filter,
 };
 
 static Status compile_function(Compiler *compiler, Operator *self, const WindowCall *call,
