@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "data/numeric.h"
+#include "data/slot.h"
 #include "data/text_form.h"
 #include "function/function.h"
 
@@ -101,16 +102,6 @@ static ALWAYS_INLINE bool map_pairs_compactly(PairStep *step, const Call *call, 
     const Vector *a = &call->arguments[0], *b = &call->arguments[1];
     return map_slots(step, a->values, a->shape == VECTOR_FLAT, b->values, b->shape == VECTOR_FLAT,
                      results, call->row_count);
-}
-
-static ALWAYS_INLINE void copy_slot(void *target, const void *source, uint32_t width) {
-    switch (width) {
-    case 1: memcpy(target, source, 1); break;
-    case 2: memcpy(target, source, 2); break;
-    case 4: memcpy(target, source, 4); break;
-    case 8: memcpy(target, source, 8); break;
-    default: memcpy(target, source, 16); break;
-    }
 }
 
 // Flattens the dictionaries among `count` vectors, and finds the rows in which none is NULL.
