@@ -32,6 +32,7 @@ class Client:
 
     def call(self, program: str, *arguments: str, text: str = "") -> str:
         command = [str(find_programs() / program), *self.options, *arguments]
+        command.append("postgres")
         done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
         if done.returncode != 0:
             raise EngineError(done.stderr)

@@ -42,6 +42,8 @@ Status definer_bind(Definer *definer, const StandaloneRequest *request, const Sy
 Status require_immutable(Definer *definer, const Expression *expression, const char *what);
 Status require_order(Definer *definer, const Expression *key);
 bool expression_reads_position(const Expression *expression, uint32_t position); // Takes NULL.
+RelationId
+relation_named_by(const Expression *expression); // Zero unless it is a regclass constant.
 Status check_storage_options(Definer *definer, SyntaxOptionList options);
 
 // name.c.
@@ -151,12 +153,15 @@ Status claim_view(Definer *definer, const SyntaxCreateView *create, ViewRequest 
 // dependency.c: what views need of the relations that they name.
 // Names the schema of each relation that a later one, earlier in the path, could hide.
 Status qualify_view_query(Task task, NameList search_path, const char **query_sql);
+// Adds the relations that a regclass constant names, as in nextval('s').
+Status add_named_dependencies(BindEnvironment *environment, const Plan *plan);
 Status views_using_column(Definer *definer, RelationId id, uint32_t position, NumberList *views);
 // These come before the change, and rewrite the views' queries so that they keep their meaning.
 Status views_follow_rename(Definer *definer, RelationId id, const char *schema, const char *name);
 Status views_follow_column_rename(Definer *definer, RelationId id, uint32_t position);
 Status views_follow_column_drop(Definer *definer, RelationId id, uint32_t position);
-Status views_check_edits(Definer *definer); // After the change.
+Status views_check_later(Definer *definer, RelationId id); // For a change that needs no edit.
+Status views_check_edits(Definer *definer);                // After the change.
 
 // drop.c. `object` is what is being dropped, as "table orders".
 Status drop_objects(Definer *definer, const SyntaxDrop *drop);

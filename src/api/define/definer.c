@@ -112,6 +112,13 @@ bool expression_reads_position(const Expression *expression, uint32_t position) 
     return expression && expression_walk(expression, stop_at_column, &id);
 }
 
+RelationId relation_named_by(const Expression *expression) {
+    bool names_one = expression->kind == EXPRESSION_CONSTANT &&
+                     type_alias(expression->type) == ALIAS_REGCLASS &&
+                     !expression->constant.is_null;
+    return names_one ? (RelationId)expression->constant.int64 : 0;
+}
+
 // These tune PostgreSQL's heap, of which there is no like here, and change no result.
 Status check_storage_options(Definer *definer, SyntaxOptionList options) {
     LIST_EACH (option, options) {
@@ -149,13 +156,15 @@ static bool is_online(const SyntaxStatement *syntax) {
 }
 
 static bool replaces_materialized(const SyntaxStatement *syntax) {
-    return syntax->kind == SYNTAX_STATEMENT_CREATE_VIEW && syntax->create_view.is_materialized && syntax->create_view.or_replace;
+    return syntax->kind == SYNTAX_STATEMENT_CREATE_VIEW && syntax->create_view.is_materialized &&
+           syntax->create_view.or_replace;
 }
 
 static Status compile_definition(FreshetStatement *statement) {
     const SyntaxStatement *syntax = statement->syntax;
     statement->tag = definition_tag(syntax);
-    statement->access = is_online(syntax) || replaces_materialized(syntax) ? ACCESS_CATALOG : ACCESS_WRITE;
+    statement->access =
+        is_online(syntax) || replaces_materialized(syntax) ? ACCESS_CATALOG : ACCESS_WRITE;
     if (syntax->kind != SYNTAX_STATEMENT_CREATE_TABLE || !syntax->create_table.query ||
         syntax->parameter_count == 0)
         return STATUS_OK;
@@ -218,7 +227,8 @@ static Status run_definition(FreshetStatement *statement) {
     if (built_name(syntax))
         connection_set_activity(task.connection, definition_tag(syntax), built_name(syntax));
     // A replacement is built beside the writers too, unless it must be part of a transaction.
-    bool has_steps = is_online(syntax) || (replaces_materialized(syntax) && !block_goes_on(&task.connection->block));
+    bool has_steps = is_online(syntax) ||
+                     (replaces_materialized(syntax) && !block_goes_on(&task.connection->block));
     Status status = !has_steps ? define_with_turn(statement, &row_count)
                     : syntax->kind == SYNTAX_STATEMENT_CREATE_INDEX
                         ? create_index_online(task, &syntax->create_index)

@@ -1,6 +1,7 @@
 // What views need of the relations that they name. A view is kept as SQL, so a change of names
 // edits that SQL: an alias in FROM gives the rest of the query the names that it had.
 #include "api/define/define.h"
+#include "plan/walk.h"
 #include "syntax/lexer.h"
 #include "syntax/parser.h"
 
@@ -55,11 +56,23 @@ static size_t end_of_name(Text sql, size_t start) {
     return end;
 }
 
+static bool is_word(Text sql, Lexeme token, const char *word) {
+    return text_equal_ignoring_case((Text){sql.data + token.start, token.end - token.start}, word);
+}
+
+// Copies up to a relation's name. The short form TABLE t takes no alias, so it is written out.
+static void copy_up_to(Buffer *sql, Text old, size_t offset, size_t name_start) {
+    Lexeme last = {TOKEN_END, offset, offset};
+    for (Lexeme next; (next = lexer_scan(old, last.end)).start < name_start;) last = next;
+    bool is_short = is_word(old, last, "table");
+    buffer_append(sql, old.data + offset, (is_short ? last.start : name_start) - offset);
+    if (is_short) buffer_print(sql, "SELECT * FROM ");
+}
+
 static size_t end_of_alias(Text sql, size_t offset, const SyntaxAlias *alias) {
     if (!alias->name) return offset;
     Lexeme token = lexer_scan(sql, offset);
-    if (text_equal_ignoring_case((Text){sql.data + token.start, token.end - token.start}, "as"))
-        token = lexer_scan(sql, token.end);
+    if (is_word(sql, token, "as")) token = lexer_scan(sql, token.end);
     while (alias->columns.count > 0 && token.kind != TOKEN_END && sql.data[token.start] != ')')
         token = lexer_scan(sql, token.end);
     return token.end;
@@ -125,9 +138,11 @@ static Status edit_view(Definer *definer, const Edit *edit, Relation view) {
     size_t offset = 0;
     for (const TableUse *use; (use = next_use(&uses, edit->relation->id, offset));) {
         size_t start = use->from->table.position - 1, end = end_of_name(old, start);
-        buffer_append(&sql, old.data + offset, (edit->name ? start : end) - offset);
+        copy_up_to(&sql, old, offset, start);
         if (edit->name)
             append_qualified_name(&sql, &(Relation){.schema = edit->schema, .name = edit->name});
+        else
+            buffer_append(&sql, old.data + start, end - start);
         append_alias(&sql, edit, use);
         offset = end_of_alias(old, end, &use->from->alias);
     }
@@ -159,6 +174,33 @@ Status views_follow_column_rename(Definer *definer, RelationId id, uint32_t posi
 Status views_follow_column_drop(Definer *definer, RelationId id, uint32_t position) {
     return edit_views(definer,
                       &(Edit){definer_relation(definer, id), .dropped = (int32_t)position});
+}
+
+Status views_check_later(Definer *definer, RelationId id) {
+    RelationList relations = catalog_relations(task_catalog(definer->task));
+    LIST_EACH (view, relations) {
+        if (numbers_contain((*view)->dependencies, id))
+            TRY(LIST_APPEND(definer->arena, &definer->edited_views, (*view)->id));
+    }
+    return STATUS_OK;
+}
+
+static Status note_named_relation(Arena *arena, const Expression **expression, void *state) {
+    BindEnvironment *environment = state;
+    RelationId id = relation_named_by(*expression);
+    if (!catalog_relation(environment->query->catalog, id) ||
+        numbers_contain(environment->dependencies, id))
+        return STATUS_OK;
+    return LIST_APPEND(arena, &environment->dependencies, id);
+}
+
+static Status note_named_relations(Arena *arena, const Expression **expression, void *state) {
+    return expression_rewrite(arena, expression, note_named_relation, state);
+}
+
+Status add_named_dependencies(BindEnvironment *environment, const Plan *plan) {
+    return plan_rewrite_tree(
+        &plan, &(NodeVisitor){environment->query->arena, environment, note_named_relations});
 }
 
 Status views_check_edits(Definer *definer) {

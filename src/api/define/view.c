@@ -7,6 +7,7 @@ static Status bind_definition(Task task, const SyntaxCreateView *create,
     TRY(task_environment(task, environment));
     environment->forbids_parameters = true;
     TRY(bind_statement(environment, create->query, bound));
+    TRY(add_named_dependencies(environment, bound->root.plan));
     *reads_temporary = false;
     LIST_EACH (id, environment->dependencies)
         *reads_temporary |= catalog_relation(task_catalog(task), *id)->is_temporary;

@@ -85,11 +85,17 @@ static Status next_value(Context *context, int64_t oid, int64_t *value) {
     FreshetConnection *connection = context_connection(context);
     const Relation *sequence;
     TRY(relay(context, find_to_change(connection, "nextval", oid, &sequence)));
+    connection->last_sequence = sequence->id;
     return relay(context, sequence_next(connection->catalog, sequence, value));
 }
 
+// An oid of zero asks for lastval().
 static Status current_value(Context *context, int64_t oid, int64_t *value) {
     FreshetConnection *connection = context_connection(context);
+    if (oid == 0) oid = connection->last_sequence;
+    if (oid == 0)
+        return error_set(context->error, SQLSTATE_OBJECT_NOT_READY,
+                         "lastval is not yet defined in this session");
     const Relation *sequence;
     TRY(relay(context, find_sequence(connection, oid, &sequence)));
     return relay(context, sequence_current(connection->catalog, sequence, value));

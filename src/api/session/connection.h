@@ -84,6 +84,7 @@ struct FreshetConnection {
     bool has_late_clocks; // This statement computes time windows from their queries.
 
     struct Retentions *retentions;
+    RelationId last_sequence; // The one that nextval last drew from.
     Activity activity;
     char temporary_schema[32];
     bool has_temporary_schema;

@@ -160,6 +160,12 @@ static Status version_text(const Call *call, const Value *arguments, Value *resu
     return return_buffer(call, result);
 }
 
+static Status last_sequence_value(const Call *call, const Value *arguments, Value *result) {
+    const SessionCalls *calls;
+    TRY(find_calls(call, &calls));
+    return calls->sequence_current(call->scratch->context, 0, &result->int64);
+}
+
 static Status encoding_name(const Call *call, const Value *arguments, Value *result) {
     return return_borrowed(result, text_of(arguments[0].int32 == UTF8_ENCODING ? "UTF8" : ""));
 }
@@ -197,6 +203,12 @@ static const Function functions[] = {
     {"current_schema", TEXT, {}, ASKS(schema_name)},
     {"current_schemas", TEXT_ARRAY, {BOOLEAN}, ASKS(schema_names)},
     {"pg_backend_pid", INTEGER, {}, ASKS(backend_number)},
+    {"lastval",
+     BIGINT,
+     {},
+     STRICT(last_sequence_value),
+     .volatility = VOLATILITY_VOLATILE,
+     .needs_one_thread = true},
     {"pg_my_temp_schema", BIGINT, {}, ASKS(temporary_schema)},
 
     {"to_regclass", BIGINT, {TEXT}, ASKS(try_lookup), .refine = give_regclass},
