@@ -46,7 +46,8 @@ DIFFERENCES = (
     r"ARRAY\[\w+_array"
     r"|(numeric\w*|2\.50) \|\| int_array|int_array \|\| (the_numeric|2\.50)"
     r"|the_char_3 \|\| text_array|the_char_3::bytea"
-    r"|(\(|THEN )the_char_3(,| ELSE) (the_text|the_varchar|'7')|SELECT the_char_3 FROM samples UNION"
+    r"|(\(|THEN )the_char_3(,| ELSE) (the_text|the_varchar|'7')"
+    r"|SELECT the_char_3 FROM samples UNION"
     r"|'7' \+ the_time\b"
 )
 

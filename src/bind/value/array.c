@@ -2,6 +2,7 @@
 #include "bind/value/row.h"
 #include "bind/value/subquery.h"
 #include "bind/value/value.h"
+#include "bind/value/window.h"
 
 const Expression *array_literal(Binder *binder, const char *text, Type type) {
     Value value = {.string = string_of(text, strlen(text))};
@@ -123,7 +124,8 @@ static const Expression *search_array(Binder *binder, const Expression *left,
 
 // A join with the elements, so that `id = ANY($1)` can use an index.
 static const Expression *test_unnested_elements(Binder *binder, const Syntax *syntax,
-                                                const Expression *left, const Expression *array) {
+                                                const Expression *left, const Expression *array,
+                                                bool is_fixed) {
     Arena *arena = binder->arena;
     // A NULL array makes the test unknown, as a NULL element does.
     array = expression_coalesce(arena,
@@ -131,7 +133,7 @@ static const Expression *test_unnested_elements(Binder *binder, const Syntax *sy
     if (!array) return NULL;
     Column element = query_new_column(binder->query, type_element(array->type), "element");
     const Expression *test = test_element(binder, syntax, left, expression_column(arena, element));
-    return any_element(binder, array, element, test);
+    return any_element(binder, array, is_fixed, element, test);
 }
 
 static const Expression *test_array(Binder *binder, const Syntax *syntax, const Expression *left) {
@@ -155,9 +157,11 @@ static const Expression *test_array(Binder *binder, const Syntax *syntax, const 
     }
     bool can_join =
         (binder->level->clause.allowances & ALLOW_SUBQUERIES) && !binder->level->pattern;
-    bool is_fixed = binder->references.count == first_reference;
+    bool is_fixed = binder->references.count == first_reference &&
+                    !reads_window_result(binder->level, array) &&
+                    expression_volatility(array) != VOLATILITY_VOLATILE;
     if (tests_equality(syntax) && !(can_join && is_fixed)) return search_array(binder, left, array);
-    return test_unnested_elements(binder, syntax, left, array);
+    return test_unnested_elements(binder, syntax, left, array, is_fixed);
 }
 
 const Expression *bind_quantified_array(Binder *binder, const Syntax *syntax) {

@@ -2,6 +2,7 @@
 
 #include "bind/query/guard.h"
 #include "bind/query/query.h"
+#include "bind/query/site.h"
 #include "bind/scope.h"
 #include "bind/value/row.h"
 #include "bind/value/value.h"
@@ -62,14 +63,32 @@ static Status check_allowed(Binder *binder) {
                       clause->name);
 }
 
-const Expression *any_element(Binder *binder, const Expression *array, Column element,
-                              const Expression *test) {
+// The array is computed once, on the right side of the join, and not carried with every row.
+static const Expression *any_fixed_element(Binder *binder, const Expression *array, Column element,
+                                           const Expression *test) {
+    Arena *arena = binder->arena;
+    Site site = {binder, plan_one_row(arena)};
+    ColumnList defined = {0};
+    if (!site.plan || site_resolve(arena, &array, &site) != STATUS_OK) return NULL;
+    if (LIST_APPEND(arena, &defined, element) != STATUS_OK) return NULL;
+    const Expression *call = expression_call(arena, "unnest", EXPRESSIONS(array));
+    Subquery subquery = {
+        SUBQUERY_ANY,
+        .plan = plan_keep(arena, plan_set_call(binder, site.plan, call, defined), defined)};
+    if (!subquery.plan) return NULL;
+    return new_stand_in(binder, subquery, type_of(TYPE_BOOLEAN), EXPRESSIONS(test));
+}
+
+const Expression *any_element(Binder *binder, const Expression *array, bool is_fixed,
+                              Column element, const Expression *test) {
     if (!test) return NULL;
     if (!(binder->level->clause.allowances & ALLOW_SUBQUERIES)) {
         return bind_refuse(binder, 0, SQLSTATE_FEATURE_NOT_SUPPORTED,
                            "in %s, this operator supports ANY and ALL only over ARRAY[...]",
                            binder->level->clause.name);
     }
+    if (is_fixed && contains_subquery(binder, array) && !contains_set_call(array))
+        return any_fixed_element(binder, array, element, test);
     return new_stand_in(binder, (Subquery){.kind = SUBQUERY_ELEMENTS, .element = element},
                         type_of(TYPE_BOOLEAN), EXPRESSIONS(test, array));
 }

@@ -37,9 +37,9 @@ bool contains_set_call(const Expression *value);
 const Expression *bind_subquery(Binder *binder, const Syntax *syntax);
 const Expression *bind_row_subquery(Binder *binder, const Syntax *syntax);
 const Expression *bind_quantified_subquery(Binder *binder, const Syntax *syntax);
-// Whether the test holds for any `element` of the array.
-const Expression *any_element(Binder *binder, const Expression *array, Column element,
-                              const Expression *test);
+// Whether the test holds for any `element` of the array. A fixed one is the same in all rows.
+const Expression *any_element(Binder *binder, const Expression *array, bool is_fixed,
+                              Column element, const Expression *test);
 // A value that is the same wherever it is repeated.
 const Expression *evaluate_only_once(Binder *binder, const Expression *value);
 const Expression *set_call_column(Binder *binder, const Expression *call, uint32_t column,
