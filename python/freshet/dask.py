@@ -155,7 +155,7 @@ class Connection:
     """Runs queries on a cluster. Its views and settings apply on every worker."""
 
     def __init__(self, client: Client, segments: int | None, settings: dict[str, object]) -> None:
-        self.client = client
+        self.client: Any = client  # Dask leaves most of its methods without types.
         self.segments = segments
         self.bytes_moved = 0
         """What the last query passed between its tasks, its result included."""

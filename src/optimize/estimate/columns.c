@@ -234,6 +234,57 @@ static Status estimate_source_column(Optimizer *optimizer, ColumnSource source, 
     return plan ? estimate_column(optimizer, plan, id, estimate) : STATUS_OK;
 }
 
+// How many values a field of a date or a timestamp has, or zero if that is not known.
+static double count_field_values(const Expression *call, ColumnEstimate moment) {
+    static const struct {
+        const char *name;
+        double days, most;
+    } fields[] = {{"year", 365, 1e4}, {"quarter", 91, 4}, {"month", 30, 12},     {"week", 7, 53},
+                  {"day", 1, 31},     {"dow", 1, 7},      {"hour", 1.0 / 24, 24}};
+    const Expression *field = call->children.items[0], *operand = call->children.items[1];
+    if (field->kind != EXPRESSION_CONSTANT || field->constant.is_null || !type_is_text(field->type))
+        return 0;
+    while (operand->kind == EXPRESSION_CAST) operand = operand->children.items[0];
+    double days = (moment.high - moment.low) / (operand->type.kind == TYPE_DATE ? 1 : 864e8);
+    bool is_cyclic = !expression_is_call_of(call, "date_trunc");
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        if (!text_equal_ignoring_case(string_text(&field->constant.string), fields[i].name))
+            continue;
+        if (days <= 0) return is_cyclic ? fields[i].most : 0;
+        return is_cyclic ? MIN(days / fields[i].days + 1, fields[i].most)
+                         : days / fields[i].days + 1;
+    }
+    return 0;
+}
+
+// Some expressions have far fewer values than their operands. Zero for the others.
+static double count_possible_values(const Expression *expression, ColumnEstimate operand) {
+    if (expression->type.kind == TYPE_BOOLEAN) return 2;
+    while (expression->kind == EXPRESSION_CAST) expression = expression->children.items[0];
+    ExpressionList children = expression->children;
+    if (expression->kind == EXPRESSION_CASE) {
+        for (uint32_t i = 1; i < children.count; i += 2) {
+            if (children.items[i]->kind != EXPRESSION_CONSTANT) return 0;
+        }
+        uint32_t count = children.count / 2 + 1;
+        return children.items[children.count - 1]->kind == EXPRESSION_CONSTANT ? count : 0;
+    }
+    if (expression->kind != EXPRESSION_CALL || children.count != 2) return 0;
+    if (expression_is_call_of(expression, "extract") ||
+        expression_is_call_of(expression, "date_part") ||
+        expression_is_call_of(expression, "date_trunc"))
+        return count_field_values(expression, operand);
+    double divisor;
+    const Expression *last = children.items[1];
+    if (!type_is_integer(expression->type) || last->kind != EXPRESSION_CONSTANT ||
+        !estimate_position(last->type, &last->constant, &divisor) || divisor <= 0)
+        return 0;
+    if (expression_is_call_of(expression, "%")) return divisor;
+    return expression_is_call_of(expression, "/") && operand.low < operand.high
+               ? (operand.high - operand.low) / divisor + 1
+               : 0;
+}
+
 // A function of columns has at most as many values as they have together.
 Status estimate_expression(Optimizer *optimizer, ColumnSource source, const Expression *expression,
                            ColumnEstimate *estimate) {
@@ -242,8 +293,8 @@ Status estimate_expression(Optimizer *optimizer, ColumnSource source, const Expr
     ColumnSet columns = {0};
     TRY(expression_add_columns(optimizer->arena, expression, &columns));
     *estimate = (ColumnEstimate){1, 1};
+    ColumnEstimate part = {0};
     for (ColumnId id = 0; (id = column_set_next(columns, id));) {
-        ColumnEstimate part;
         TRY(estimate_source_column(optimizer, source, id, &part));
         estimate->distinct = MAX(estimate->distinct, part.distinct);
         estimate->domain = MAX(estimate->domain, part.domain);
@@ -251,6 +302,8 @@ Status estimate_expression(Optimizer *optimizer, ColumnSource source, const Expr
         estimate->is_guess |= part.is_guess;
     }
     if (expression_is_volatile(expression)) *estimate = guess(MOST_ESTIMATED_ROWS);
-    if (expression->type.kind == TYPE_BOOLEAN) *estimate = (ColumnEstimate){2, 2};
+    double most = count_possible_values(expression, part);
+    if (most > 0 && most < estimate->domain)
+        *estimate = (ColumnEstimate){MIN(most, estimate->distinct), most, estimate->null_fraction};
     return STATUS_OK;
 }

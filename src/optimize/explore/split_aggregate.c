@@ -4,6 +4,8 @@
 
 // Aggregating early must leave at most this share of the rows.
 static const double most_remaining_share = 0.6;
+// With keys wider than this, joining them to fewer rows pays sooner.
+enum { WIDE_KEYS_SIZE = 100 };
 
 typedef struct {
     Query *query;
@@ -192,8 +194,9 @@ static Status aggregate_early(Memo *memo, const Plan *plan, const JoinGraph *gra
     double rows, group_count;
     TRY(estimate_rows(memo->optimizer, inner.plan, &rows));
     TRY(estimate_groups(memo->optimizer, inner.plan, keys, &group_count));
-    if (keys.count == 0 ||
-        (group_count > rows * most_remaining_share && !memo->optimizer->settings->cost_seed))
+    bool has_wide_keys = estimate_width(memo->optimizer, plan->aggregate.keys) > WIDE_KEYS_SIZE;
+    if (keys.count == 0 || (group_count > rows * (has_wide_keys ? 0.9 : most_remaining_share) &&
+                            !memo->optimizer->settings->cost_seed))
         return STATUS_OK;
     Halves halves = {memo->optimizer->query, arena, attached != NULL};
     TRY(split(&halves, plan));

@@ -49,16 +49,15 @@ Cost cost_merge_join(Volume left, Volume right, Volume result) {
     return (Cost){500, (left.rows + right.rows) * 15 + emit_cost(result)};
 }
 
-Cost cost_hash_aggregate(Volume keys, Volume groups, uint32_t aggregate_count) {
+Cost cost_hash_aggregate(Volume keys, Volume groups, uint32_t effort) {
     double grouping =
         keys.width > 0 ? 1 + 0.15 * keys.width + access_cost(groups.rows * (16 + groups.width)) : 0;
-    return (Cost){300 + keys.rows * (grouping + aggregate_count) +
-                      groups.rows * (15 + 0.5 * groups.width),
+    return (Cost){300 + keys.rows * (grouping + effort) + groups.rows * (15 + 0.5 * groups.width),
                   emit_cost(groups)};
 }
 
-Cost cost_stream_aggregate(Volume input, uint32_t aggregate_count) {
-    return (Cost){200, input.rows * (3 + 2 * aggregate_count)};
+Cost cost_stream_aggregate(Volume input, uint32_t effort) {
+    return (Cost){200, input.rows * (3 + 2 * effort)};
 }
 
 // When few rows are wanted, most are only compared with the last of those.

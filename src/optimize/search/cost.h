@@ -25,8 +25,8 @@ Cost cost_index(double probe_count, double table_rows, Volume fetched);
 Cost cost_hash_join(Volume held, Volume streamed, Volume result, bool filters_keys);
 Cost cost_nested_loop(Volume held, Volume streamed, Volume result);
 Cost cost_merge_join(Volume left, Volume right, Volume result);
-Cost cost_hash_aggregate(Volume keys, Volume groups, uint32_t aggregate_count);
-Cost cost_stream_aggregate(Volume input, uint32_t aggregate_count);
+Cost cost_hash_aggregate(Volume keys, Volume groups, uint32_t effort);
+Cost cost_stream_aggregate(Volume input, uint32_t effort);
 Cost cost_sort(Volume input, double wanted_share);
 Cost cost_copy(Volume rows); // Into a spool or a CTE.
 Cost cost_motion(MotionKind kind, Volume rows, uint32_t segment_count);

@@ -73,6 +73,18 @@ static Status carry_dependent_keys(Optimizer *optimizer, const Plan *input,
     return STATUS_OK;
 }
 
+// In units of a plain sum. A string must be compared or copied, and a DISTINCT has a table of its
+// own.
+static uint32_t aggregate_effort(AssignmentList aggregates) {
+    uint32_t effort = 0;
+    LIST_EACH (aggregate, aggregates)
+        effort +=
+            aggregate->expression->aggregate.is_distinct || type_is_string(aggregate->column.type)
+                ? 10
+                : 1;
+    return effort;
+}
+
 static Status implement_aggregate(Memo *memo, Group *group, const Plan *plan, Volume input) {
     const AggregateNode *aggregate = &plan->aggregate;
     Candidate candidate = {*plan};
@@ -81,7 +93,7 @@ static Status implement_aggregate(Memo *memo, Group *group, const Plan *plan, Vo
     TRY(carry_dependent_keys(memo->optimizer, plan_input(plan), hashed));
     candidate.cost =
         cost_hash_aggregate((Volume){input.rows, estimate_width(memo->optimizer, hashed->keys)},
-                            group->volume, hashed->aggregates.count);
+                            group->volume, aggregate_effort(hashed->aggregates));
     TRY(memo_add_candidate(memo, group, &candidate));
     // Sorting by the keys would lose an order that the aggregates can see.
     if (aggregate->keys.count == 0 || aggregate->is_partial ||
@@ -89,7 +101,7 @@ static Status implement_aggregate(Memo *memo, Group *group, const Plan *plan, Vo
         return STATUS_OK;
     candidate.node.kind = PLAN_STREAM_AGGREGATE;
     candidate.node.aggregate = *aggregate;
-    candidate.cost = cost_stream_aggregate(input, aggregate->aggregates.count);
+    candidate.cost = cost_stream_aggregate(input, aggregate_effort(aggregate->aggregates));
     return memo_add_candidate(memo, group, &candidate);
 }
 
