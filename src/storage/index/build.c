@@ -84,6 +84,7 @@ static Status make_run(Context *context, uint32_t worker, size_t number, void *s
     arena_release(&scratch);
     if (status == STATUS_OK) status = finish_run(build, context, &pile, &build->runs[number]);
     pile_release(&pile);
+    if (context->interrupt) context->interrupt->work_done++;
     return status;
 }
 
@@ -103,8 +104,8 @@ static bool runs_are_in_order(const Build *build) {
     return true;
 }
 
-// The bounds of leaves are an even sample of the keys. Rows with one unique key must stay together:
-// no run holds two, so a bound that reaches into an id is the first of its run, and is not used.
+// The bounds of leaves are an even sample of the keys. All but a run's first lie between different
+// unique keys, so they end before the id, and never part the rows that share a key.
 static Status choose_splitters(Build *build, Context *context, EntryPile *sample) {
     for (const LeafRun *run = build->runs; run < build->runs + build->run_count; run++) {
         for (uint64_t number = 1; number < run->leaves.end; number += 4) {
@@ -153,6 +154,7 @@ static Status make_part(Context *context, uint32_t worker, size_t number, void *
     }
     if (status == STATUS_OK) status = finish_run(build, context, &pile, &build->parts[part]);
     pile_release(&pile);
+    if (context->interrupt) context->interrupt->work_done++;
     return status;
 }
 
@@ -195,6 +197,8 @@ static Status sort_entries(Build *build, Context *context) {
     build->stride = span / most_rows * build->run_rows;
     build->run_count = (span + build->stride - 1) / build->stride;
     TRY(HEAP_NEW(context, build->runs, build->run_count));
+    // There may be as many parts again, and one more.
+    if (context->interrupt) context->interrupt->work_total += 2 * build->run_count + 1;
     TRY(thread_pool_each(context, build->run_count, make_run, build));
     return runs_are_in_order(build) ? STATUS_OK : merge_runs(build, context);
 }

@@ -111,11 +111,25 @@ Status index_note_rival(Transaction *transaction, Index *index, RowId rival) {
     return STATUS_OK;
 }
 
+static Status prefetch_entries(const IndexRows *rows, Context *context, uint32_t first,
+                               KeyBuffer *key) {
+    uint64_t heads[PREFETCH_KEYS];
+    uint32_t count = MIN(rows->count - first, PREFETCH_KEYS);
+    for (uint32_t i = 0; i < count; i++) {
+        TRY(index_rows_key(rows, context, first + i, 0, key));
+        heads[i] = load_leading_bytes(key->data, key->size);
+    }
+    tree_prefetch(&rows->index->tree, heads, count);
+    return STATUS_OK;
+}
+
 static Status insert_each(Transaction *transaction, Index *index, const IndexRows *rows,
                           RowId first_id, KeyBuffer *key) {
     Context *context = transaction->context;
     for (uint32_t i = 0; i < rows->count; i++) {
         RowId rival;
+        if (tree_wants_prefetch(&index->tree, i, rows->count))
+            TRY(prefetch_entries(rows, context, i, key));
         TRY(index_rows_key(rows, context, i, first_id + index_rows_row(rows, i), key));
         TRY(index_insert_entry(index, context, key_text(key), index_rows_value(rows, i), &rival));
         TRY(index_note_rival(transaction, index, rival));
@@ -138,6 +152,8 @@ static Status remove_each(Index *index, Context *context, const IndexRows *rows,
                           KeyBuffer *buffer) {
     Tree *tree = &index->tree;
     for (uint32_t i = 0; i < rows->count; i++) {
+        if (tree_wants_prefetch(tree, i, rows->count))
+            TRY(prefetch_entries(rows, context, i, buffer));
         TRY(index_rows_key(rows, context, i, ids[i], buffer));
         TreeKey key = tree_key(key_text(buffer));
         TRY(tree_seek(tree, context, &key, &tree->finger));

@@ -270,6 +270,23 @@ static Status find_many(IndexCursor *cursor, Matches *matches, Context *context,
     return STATUS_OK;
 }
 
+static Status prefetch_ranges(IndexCursor *cursor, const Tree *tree, Context *context) {
+    const IndexProbe *probe = &cursor->probe;
+    KeyBuffer *key = &cursor->start;
+    uint64_t heads[PREFETCH_KEYS];
+    uint32_t count = MIN(probe->range_count - cursor->range, PREFETCH_KEYS);
+    for (uint32_t i = 0; i < count; i++) {
+        key->size = 0;
+        for (uint32_t k = 0; k < probe->equal_count && key->size < sizeof *heads; k++) {
+            TRY(key_append(key, context, &probe->equal[k], cursor->range + i,
+                           probe->index->layout.keys.items[k].direction));
+        }
+        heads[i] = key->size ? load_leading_bytes(key->data, key->size) : 0;
+    }
+    tree_prefetch(tree, heads, count);
+    return STATUS_OK;
+}
+
 // With filters and a limit, a batch holds one range, since only filtering tells if it has enough.
 static Status find_matches(IndexCursor *cursor, Matches *matches, Context *context) {
     bool counts_later = cursor->probe.limit && scan_has_filters(cursor->program, &cursor->options);
@@ -278,7 +295,12 @@ static Status find_matches(IndexCursor *cursor, Matches *matches, Context *conte
     for (uint32_t visited = 0;
          cursor->range < cursor->probe.range_count && MAX(visited, list->count) < room; visited++) {
         uint32_t before = list->count;
-        if (!cursor->is_in_range) TRY(enter_range(cursor, context));
+        if (!cursor->is_in_range) {
+            if (tree_wants_prefetch(matches->tree, cursor->range, cursor->probe.range_count)) {
+                TRY(prefetch_ranges(cursor, matches->tree, context));
+            }
+            TRY(enter_range(cursor, context));
+        }
         if (cursor->is_in_range) {
             uint64_t wanted = MAX(cursor->remaining, counts_later ? FEWEST_FILTERED_ROWS : 1u);
             uint32_t most = before + (uint32_t)MIN(wanted, room - before);

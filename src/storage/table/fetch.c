@@ -126,6 +126,11 @@ static Status locate_rows(FetchList *list, SealedRows *sealed) {
     TreeCursor cursor;
     cursor.nodes[0] = NULL;
     for (Row row = 0; row < list->count; row++) {
+        if (tree_wants_prefetch(&table->tail, row, list->count) && !list->images[row].data &&
+            table->clustering) {
+            tree_prefetch(&table->tail, (const uint64_t *)list->ids + row,
+                          MIN(list->count - row, PREFETCH_KEYS));
+        }
         if (list->images[row].data) continue;
         RowId id = list->ids[row];
         size_t number = table_search_groups(table, id);

@@ -60,16 +60,22 @@ static NEVER_INLINE uint32_t bisect_ties(const Node *node, uint32_t low, const T
     return low;
 }
 
+// The first slot from `start` on whose head is not less.
+static ALWAYS_INLINE uint32_t search_heads(const Node *node, uint32_t start, uint64_t head,
+                                           float share) {
+    const Entry *first = node->entries + start, *end = node->entries + node->count;
+    const Entry *entry = first + (uint32_t)(share * (float)(int32_t)(node->count - start));
+    while (entry < end && entry->head < head) entry++;
+    while (entry > first && entry[-1].head >= head) entry--;
+    return (uint32_t)(entry - node->entries);
+}
+
 // The first slot from `start` on whose entry comes after the key, or with `bias` 0, equals it.
 static ALWAYS_INLINE uint32_t search(const Node *node, uint32_t start, const TreeKey *key, int bias,
                                      float share) {
-    const Entry *first = node->entries + start, *end = node->entries + node->count;
-    const Entry *entry = first + (uint32_t)(share * (float)(int32_t)(node->count - start));
-    uint64_t head = key->entry.head;
-    while (entry < end && entry->head < head) entry++;
-    while (entry > first && entry[-1].head >= head) entry--;
-    uint32_t slot = (uint32_t)(entry - node->entries);
-    return entry < end && entry->head == head ? bisect_ties(node, slot, key, bias) : slot;
+    uint32_t slot = search_heads(node, start, key->entry.head, share);
+    bool is_tie = slot < node->count && node->entries[slot].head == key->entry.head;
+    return is_tie ? bisect_ties(node, slot, key, bias) : slot;
 }
 
 // For a node whose bounds are not known.
@@ -102,6 +108,45 @@ Status tree_descend(Tree *tree, Context *context, const TreeKey *key, TreeCursor
         is_last &= slot + 1 == node->count;
         cursor->slots[level] = (uint8_t)slot;
         child = &node->children[slot];
+    }
+}
+
+typedef struct {
+    const Node *node; // NULL if the way leads to disk.
+    uint64_t low, high;
+    float share;
+} Descent;
+
+static void prefetch_step(Descent *descent, uint64_t head, uint32_t level) {
+    const Node *node = descent->node;
+    uint32_t slot = search_heads(node, level > 0, head, descent->share);
+    if (level == 0) {
+        Entry entry = node->entries[MIN(slot, node->count - 1u)];
+        if (!entry_is_inline(entry)) __builtin_prefetch(entry_record(entry, node->heap));
+        return;
+    }
+    if (slot == node->count || node->entries[slot].head > head) slot--;
+    if (slot > 0) descent->low = node->entries[slot].head;
+    if (slot + 1 < node->count) descent->high = node->entries[slot + 1].head;
+    descent->share = share_of_range(head, descent->low, descent->high);
+    descent->node = atomic_load_explicit(&node->children[slot].node, memory_order_acquire);
+    if (descent->node) prefetch_near(descent->node, level - 1, descent->share);
+}
+
+void tree_prefetch(const Tree *tree, const uint64_t *heads, uint32_t count) {
+    bool is_ascending = true;
+    for (uint32_t i = 1; i < count; i++) is_ascending &= heads[i - 1] <= heads[i];
+    const Node *root = atomic_load_explicit(&tree->root.node, memory_order_acquire);
+    if (is_ascending || !root) return; // Keys in order mostly share their way.
+    Descent descents[PREFETCH_KEYS];
+    for (uint32_t i = 0; i < count; i++) {
+        descents[i] =
+            (Descent){root, 0, UINT64_MAX, share_of_node(root, root->level > 0, heads[i])};
+    }
+    for (uint32_t level = tree->height; level-- > 0;) {
+        for (uint32_t i = 0; i < count; i++) {
+            if (descents[i].node) prefetch_step(&descents[i], heads[i], level);
+        }
     }
 }
 

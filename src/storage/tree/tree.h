@@ -37,10 +37,18 @@ typedef struct {
 // Goes to the key's place: before the first entry that is not less, or at the end of a leaf.
 // It is quicker when the cursor is in the right leaf already.
 Status tree_seek(Tree *tree, Context *context, const TreeKey *key, TreeCursor *cursor);
-// The two halves of a seek. The first starts fetching the leaf, so that many can overlap.
+// The two halves of a seek from the root.
 Status tree_descend(Tree *tree, Context *context, const TreeKey *key, TreeCursor *cursor);
 void tree_search_leaf(const TreeKey *key, TreeCursor *cursor);
 bool tree_leaf_covers(const TreeCursor *cursor, const TreeKey *key);
+
+// Brings into the processor's cache what seeking keys with these heads will need. The descents go
+// a level at a time, so that their misses overlap.
+enum { PREFETCH_KEYS = 16 };
+void tree_prefetch(const Tree *tree, const uint64_t *heads, uint32_t count);
+static inline bool tree_wants_prefetch(const Tree *tree, uint32_t number, uint32_t count) {
+    return number % PREFETCH_KEYS == 0 && count - number > 2 && tree->entry_count > 1 << 16;
+}
 
 // Moves to the near end of the next or the previous leaf. With none, it stays.
 Status tree_change_leaf(Tree *tree, Context *context, TreeCursor *cursor, bool is_backward,
