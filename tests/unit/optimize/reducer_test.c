@@ -220,7 +220,41 @@ static void reducers_agree_with_joins(void **state) {
     assert_int_equal(freshet_close(database, NULL), FRESHET_OK);
 }
 
+static void reducers_run_again_and_say_what_they_kept(void **state) {
+    static const char *const join =
+        "SELECT count(*), min(b.v) FROM a, b WHERE a.k = b.k AND a.v < ";
+    Trial trial = {*state};
+    Arena *arena = &trial.fixture->arena;
+    FreshetDatabase *database;
+    FreshetStatement *statement;
+    assert_int_equal(freshet_open(NULL, NULL, &database, NULL), FRESHET_OK);
+    assert_int_equal(freshet_connect(database, &trial.reducing), FRESHET_OK);
+    execute(trial.reducing,
+            "CREATE TABLE a AS SELECT i % 10 AS k, i AS v FROM generate_series(0, 9999) i;"
+            "CREATE TABLE b AS SELECT i % 10 AS k, i AS v FROM generate_series(0, 49999) i;"
+            "SET enable_hashjoin = off; SET enable_nestloop = off; SET enable_mergejoin = off");
+    const char *plan =
+        answer(&trial, trial.reducing, arena_format(arena, "EXPLAIN ANALYZE %s3", join));
+    assert_non_null(strstr(plan, "first sweep: a=3 b=15000"));
+    plan = answer(&trial, trial.reducing, arena_format(arena, "EXPLAIN ANALYZE %s0", join));
+    assert_non_null(strstr(plan, "a=0)"));
+    assert_non_null(strstr(plan, "never executed"));
+
+    assert_int_equal(
+        freshet_prepare(trial.reducing, arena_format(arena, "%s$1", join), &statement, NULL),
+        FRESHET_OK);
+    const int64_t bounds[] = {3, 0, 25, 1};
+    for (size_t i = 0; i < COUNT_OF(bounds); i++) {
+        assert_int_equal(freshet_bind_int64(statement, 1, bounds[i]), FRESHET_OK);
+        assert_int_equal(freshet_step(statement), FRESHET_ROW);
+        assert_int_equal(freshet_column_int64(statement, 0), bounds[i] * 5000);
+        assert_int_equal(freshet_column_is_null(statement, 1), bounds[i] == 0);
+    }
+    assert_int_equal(freshet_close(database, NULL), FRESHET_OK);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {UNIT_TEST(reducers_agree_with_joins)};
+    const struct CMUnitTest tests[] = {UNIT_TEST(reducers_agree_with_joins),
+                                       UNIT_TEST(reducers_run_again_and_say_what_they_kept)};
     return UNIT_RUN(tests);
 }
