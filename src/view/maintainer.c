@@ -3,7 +3,7 @@
 #include "view/span/spans.h"
 
 // From BULK_ROWS changes on, planning afresh costs less than it can save.
-enum { BULK_ROWS = 1024, FEW_ROWS = 16, KEPT_VARIANTS = 16 };
+enum { BULK_ROWS = 1024, FEW_ROWS = 16, KEPT_VARIANTS = 16, BATCHES_A_PART = 64 };
 // Finding a span costs about as much as computing so many rows of a whole partition.
 enum { ROWS_PER_SPAN = 256 };
 
@@ -116,7 +116,7 @@ typedef struct {
     uint64_t row_count;
     RunOptions options;
     struct FoundSpans *found;
-    uint64_t *streamed; // If it is set, groups may be written as they come, and are counted here.
+    uint64_t *written; // If it is set, results may be written as they come, and are counted here.
 } Step;
 
 // A stage of checkpoints and the one after it have the same spans.
@@ -186,20 +186,52 @@ static Status stream_groups(const Step *step, Executable *executable) {
         Batch batch;
         TRY(executable_next(executable, &batch));
         if (batch.row_count == 0) return STATUS_OK;
-        TRY(stage_write(&step->runner->writer, work->arena, work->transaction, &batch,
-                        step->streamed));
+        TRY(stage_write(&step->runner->writer, work->arena, work->transaction, &batch, NULL,
+                        step->written));
     }
 }
 
-static Status run_variant(const Step *step, Variant *variant, bool is_kept, BatchList *results) {
+static Status write_part(const Step *step, Executable *executable, Arena *arena,
+                         MissingRows *missing, bool *is_last) {
+    const StageWriter *writer = &step->runner->writer;
+    BatchList part = {0};
+    TRY(executable_collect(executable, arena, BATCHES_A_PART, &part));
+    TRY(stage_consolidate(arena, writer->stage, part));
+    *is_last = part.count < BATCHES_A_PART;
+    LIST_EACH (batch, part)
+        TRY(stage_write(writer, arena, step->options.transaction, batch, missing, step->written));
+    return STATUS_OK;
+}
+
+// Many results are written a part at a time, under a version that the plan does not see.
+static Status stream_parts(const Step *step, Executable *executable) {
+    Arena *arena = step->pass->work->arena, part_arena = {arena->context};
+    MissingRows missing = {arena};
+    Status status = STATUS_OK;
+    transaction_advance(step->options.transaction);
+    for (bool is_last = false; status == STATUS_OK && !is_last; arena_release(&part_arena)) {
+        status = write_part(step, executable, &part_arena, &missing, &is_last);
+    }
+    TRY(status);
+    LIST_EACH (batch, missing.batches)
+        TRY(stage_write(&step->runner->writer, arena, step->options.transaction, batch, NULL,
+                        step->written));
+    return STATUS_OK;
+}
+
+typedef Status Streamer(const Step *step, Executable *executable);
+
+// Gives the results, unless it can leave them to the streamer.
+static Status run_variant(const Step *step, Variant *variant, Streamer *stream,
+                          BatchList *results) {
     variant->arena.context = step->options.context;
     variant->query.catalog = step->maintainer->open.query.catalog;
-    if (!step->streamed || !is_kept)
+    if (!stream || !step->written)
         return executable_run_whole(variant->executable, &step->options, step->pass->work->arena,
                                     results);
     *results = (BatchList){0};
     Status status = executable_start(variant->executable, &step->options);
-    if (status == STATUS_OK) status = stream_groups(step, variant->executable);
+    if (status == STATUS_OK) status = stream(step, variant->executable);
     executable_stop(variant->executable);
     return status;
 }
@@ -207,7 +239,13 @@ static Status run_variant(const Step *step, Variant *variant, bool is_kept, Batc
 static Status run_once(const Step *step, bool is_wholesale, BatchList *results) {
     Variant *variant;
     TRY(make_variant(step, MAX(step->row_count, 1U), is_wholesale, &variant));
-    Status status = run_variant(step, variant, false, results);
+    bool lists_changes = step->runner->finder && !is_wholesale;
+    Savepoint start = transaction_savepoint(step->options.transaction);
+    Status status = run_variant(step, variant, lists_changes ? NULL : stream_parts, results);
+    if (status != STATUS_OK && step->written) {
+        transaction_rollback_to(step->options.transaction, start);
+        *step->written = 0;
+    }
     destroy_variant(variant, step->pass->work->arena->context);
     return status;
 }
@@ -216,7 +254,9 @@ static Status run_plan(const Step *step, BatchList *results) {
     if (step->row_count >= BULK_ROWS) return run_once(step, false, results);
     Variant *variant;
     TRY(find_variant(step, &variant));
-    return run_variant(step, variant, true, results);
+    return run_variant(step, variant,
+                       step->runner->writer.stage->kind == STAGE_GROUPS ? stream_groups : NULL,
+                       results);
 }
 
 static Status run_on_spans(const Step *step, BatchList *results) {
@@ -247,7 +287,7 @@ static Status compute_results(const Step *step, BatchList *results) {
     bool may_be_unreal = stage->kind == STAGE_PARTITIONS
                              ? stage->locality != NULL
                              : count_changed_scans(step->changes, stage->input) > 1;
-    bool has_written = step->streamed && *step->streamed > 0;
+    bool has_written = step->written && *step->written > 0;
     return is_about_data && may_be_unreal && !has_written ? run_once(step, true, results)
                                                           : STATUS_FAILED;
 }
@@ -276,12 +316,12 @@ static Status run_step(Step *step, uint64_t *written) {
     if (step->changes.count == 0) return STATUS_OK;
     BatchList results;
     step->options = options_for(step->maintainer, pass);
-    if (writer->stage->kind == STAGE_GROUPS && !pass->write) step->streamed = written;
+    if (!pass->write) step->written = written;
     TRY(compute_results(step, &results));
     TRY(stage_consolidate(arena, writer->stage, results));
     if (pass->write) return pass->write(pass->host, writer, results, written);
     LIST_EACH (batch, results)
-        TRY(stage_write(writer, arena, pass->work->transaction, batch, written));
+        TRY(stage_write(writer, arena, pass->work->transaction, batch, NULL, written));
     return STATUS_OK;
 }
 

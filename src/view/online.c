@@ -175,7 +175,8 @@ static Status write_in_steps(void *host, const StageWriter *writer, BatchList re
     TRY(end_step(online));
     LIST_EACH (batch, results) {
         TRY(begin_step(online, true));
-        TRY(stage_write(writer, online->work->arena, online->work->transaction, batch, written));
+        TRY(stage_write(writer, online->work->arena, online->work->transaction, batch, NULL,
+                        written));
         TRY(end_step(online));
     }
     return begin_step(online, false);

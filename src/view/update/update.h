@@ -27,8 +27,15 @@ typedef struct {
 } StageWriter;
 Status stage_writer_create(Arena *arena, const Stage *stage, StageWriter *writer);
 
+typedef struct {
+    Arena *arena;
+    BatchList batches;
+} MissingRows;
+
 // Cancels equal rows of opposite weight. The batches are flat, and are changed in place.
 Status stage_consolidate(Arena *arena, const Stage *stage, BatchList results);
-// Applies one batch of the consolidated results, and adds to the count of rows written.
+// Applies one batch of the consolidated results, and adds to the count of rows written. A row to
+// retract that is not there is an error, unless it can wait in `missing` for a later batch to add
+// it.
 Status stage_write(const StageWriter *writer, Arena *arena, Transaction *transaction,
-                   const Batch *results, uint64_t *written);
+                   const Batch *results, MissingRows *missing, uint64_t *written);

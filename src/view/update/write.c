@@ -80,6 +80,7 @@ typedef struct {
     Row *rows; // The results at hand.
     uint32_t count;
     uint64_t *written;
+    MissingRows *missing;
 } Write;
 
 static Table *table_of(const Write *write) { return write->writer->stage->relation->table; }
@@ -189,6 +190,14 @@ static uint64_t select_retractions(Write *write) {
     return (uint64_t)-least;
 }
 
+static Status set_aside(Write *write) {
+    Batch rows;
+    TRY(batch_select(write->arena, write->results, write->rows, write->count, &rows));
+    TRY(batch_keep(write->missing->arena, &rows, &rows));
+    write->count = 0;
+    return LIST_APPEND(write->missing->arena, &write->missing->batches, rows);
+}
+
 static Status retract_rows(Write *write) {
     uint64_t most = select_retractions(write);
     if (most == 0) return STATUS_OK;
@@ -197,6 +206,7 @@ static Status retract_rows(Write *write) {
     // Other rows with the same hash came first.
     TRY(delete_matches(write, 0));
     if (select_retractions(write) == 0) return STATUS_OK;
+    if (write->missing) return set_aside(write);
     error_set(arena_error(write->arena), SQLSTATE_DATA_CORRUPTED,
               "a row that must leave is not there");
     return error_hint(arena_error(write->arena), "Check the database, and create the view again.");
@@ -215,8 +225,8 @@ static Status write_rows(Write *write) {
 }
 
 Status stage_write(const StageWriter *writer, Arena *arena, Transaction *transaction,
-                   const Batch *results, uint64_t *written) {
-    Write write = {writer, arena, transaction, results, .written = written};
+                   const Batch *results, MissingRows *missing, uint64_t *written) {
+    Write write = {writer, arena, transaction, results, .written = written, .missing = missing};
     ArenaMark mark = arena_mark(arena);
     TRY(context_check_interrupt(arena->context));
     TRY(ARENA_TAKE(arena, write.rows, results->row_count + 16));
