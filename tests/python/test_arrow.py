@@ -20,7 +20,7 @@ def test_every_type_survives_export_and_import(db, every):
 
 def test_a_large_result_keeps_its_order_and_outlives_the_database(db):
     result = db.sql("""SELECT g, nullif(g % 3, 0) = 1 AS b, CASE WHEN g > 9000 THEN NULL ELSE
-        repeat('x', g % 20) END AS t FROM generate_series(0, 299999) g""")
+        repeat(g::text, g % 9) END AS t FROM generate_series(0, 299999) g""")
     assert len(result.fetchmany(5)) == 5
     table = result.arrow()
     db.close()
@@ -28,6 +28,15 @@ def test_a_large_result_keeps_its_order_and_outlives_the_database(db):
     assert table["g"].to_pylist() == list(range(5, 300000))
     assert table["b"].to_pylist() == [[None, True, False][g % 3] for g in range(5, 300000)]
     assert table["t"].null_count == 300000 - 9001
+    assert table["t"][:8996].to_pylist() == [str(g) * (g % 9) for g in range(5, 9001)]
+
+
+def test_a_result_of_several_arrays(db):
+    table = db.sql("SELECT g, nullif(g, 7)::text AS t FROM generate_series(0, 1199999) g").arrow()
+    table.validate(full=True)
+    assert table["g"].num_chunks > 1
+    assert table["g"].equals(pa.chunked_array([range(1200000)], pa.int32()))
+    assert (table["t"].null_count, table["t"][-1].as_py()) == (1, "1199999")
 
 
 def test_an_empty_result_has_its_schema(db):

@@ -1,11 +1,12 @@
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "data/array.h"
 #include "data/text_form.h"
 #include "format/arrow/arrow.h"
 
-enum { FULL_ROW_COUNT = 64 * BATCH_ROWS, FULL_SIZE = 64 * 1024 * 1024, UUID_SIZE = 16 };
+enum { FULL_ROW_COUNT = 512 * BATCH_ROWS, FULL_SIZE = 64 * 1024 * 1024, UUID_SIZE = 16 };
 
 static Status out_of_memory(Error *error) {
     return error_set(error, SQLSTATE_OUT_OF_MEMORY, "out of memory for Arrow data");
@@ -95,10 +96,24 @@ struct ArrowBuilder {
     size_t row_count;
 };
 
+// Faulting in small pages would cost more than filling them.
+static char *grow(const Bytes *bytes, size_t capacity) {
+    enum { HUGE_PAGE_SIZE = 2 * 1024 * 1024 };
+    void *data;
+    if (capacity < HUGE_PAGE_SIZE) return realloc(bytes->data, capacity);
+    if (posix_memalign(&data, HUGE_PAGE_SIZE, capacity) != 0) return NULL;
+    (void)madvise(data, capacity - capacity % HUGE_PAGE_SIZE, MADV_HUGEPAGE);
+    copy_bytes(data, bytes->data, bytes->size);
+    free(bytes->data);
+    return data;
+}
+
 static Status extend(Error *error, Bytes *bytes, size_t size, void *start) {
     if (bytes->size + size + MEMORY_PADDING > bytes->capacity) {
-        size_t capacity = MAX(2 * (bytes->size + size), bytes->last_size + bytes->last_size / 16);
-        char *data = realloc(bytes->data, capacity + MEMORY_PADDING);
+        // Room that is never touched costs nothing, and growing means copying.
+        size_t capacity = MAX(bytes->size + size + MIN(7 * bytes->size, (size_t)FULL_SIZE),
+                              bytes->last_size + bytes->last_size / 16);
+        char *data = grow(bytes, capacity + MEMORY_PADDING);
         if (!data) return out_of_memory(error);
         bytes->data = data;
         bytes->capacity = capacity + MEMORY_PADDING;
@@ -142,6 +157,17 @@ static Status too_large(Error *error) {
                      "a column holds more than 2 GB in one Arrow batch");
 }
 
+// The target has padding. Copies of a fixed size, which may overlap, need no call.
+static inline void copy_string(char *target, const String *string) {
+    enum { PART = STRING_INLINE_SIZE };
+    const char *source = string_data(string);
+    memcpy(target, source, PART);
+    if (string->size > 2 * PART)
+        memcpy(target, source, string->size);
+    else if (string->size > PART)
+        memcpy(target + string->size - PART, source + string->size - PART, PART);
+}
+
 static Status add_strings(Error *error, Column *column, const Vector *flat, uint32_t count) {
     const String *strings = flat->values;
     size_t size = 0, end = column->bytes.size;
@@ -156,10 +182,7 @@ static Status add_strings(Error *error, Column *column, const Vector *flat, uint
     for (Row row = 0; row < count; row++) {
         const String *string = &strings[row];
         if (validity_get(flat->validity, row)) {
-            if (string_is_inline(string))
-                memcpy(data + end, string_data(string), STRING_INLINE_SIZE);
-            else
-                memcpy(data + end, string->pointer, string->size);
+            copy_string(data + end, string);
             end += string->size;
         }
         ends[row] = (int32_t)end;
