@@ -65,7 +65,8 @@ def measure_churn(bench: Bench, path: Path) -> None:
     with closing(Freshet(bench, path)) as engine:
         engine.run(f"""
             SET synchronous_commit = off; {ACCOUNTS};
-            INSERT INTO accounts SELECT i, i % 10, 0 FROM generate_series(0, {CHURNED_ROWS - 1}) g(i);
+            INSERT INTO accounts
+                SELECT i, i % 10, 0 FROM generate_series(0, {CHURNED_ROWS - 1}) g(i);
             CREATE MATERIALIZED VIEW v AS SELECT branch, sum(balance) FROM accounts GROUP BY branch
         """)
         for _ in range(UPDATES // UPDATES_PER_ROUND):

@@ -1,9 +1,22 @@
 #include "catalog/internal.h"
+#include "storage/naming.h"
 
 enum {
     PUBLIC_SCHEMA_ID = 2200, // As in PostgreSQL, where users' objects start at 16384.
     LAST_RESERVED_ID = 16383,
 };
+
+static const IndexLayout *find_layout(const void *owner, const Index *index) {
+    const CatalogAccess *access = owner;
+    if (!access->current) return NULL;
+    RelationList relations = catalog_relations(access->current);
+    LIST_EACH (relation, relations) {
+        LIST_EACH (definition, (*relation)->indexes) {
+            if (definition->index == index) return &definition->layout;
+        }
+    }
+    return NULL;
+}
 
 Status catalog_access_create(CatalogStore *store, Context *context, Transaction *transaction,
                              CatalogAccess **created) {
@@ -18,6 +31,7 @@ Status catalog_access_create(CatalogStore *store, Context *context, Transaction 
         .records = {transaction, store->records, &access->arena},
         .counter_records = {transaction, store->counter_records, &access->arena},
     };
+    transaction_set_layout_finder(transaction, find_layout, access);
     *created = access;
     return STATUS_OK;
 }

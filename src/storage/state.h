@@ -1,6 +1,7 @@
 // storage/state.h: a storage and a transaction, as the rest of this folder sees them.
 #pragma once
 
+#include "storage/naming.h"
 #include "storage/table/stored.h"
 
 typedef struct Disk Disk;
@@ -62,6 +63,8 @@ struct Transaction {
     bool is_open, has_turn;
     Transaction *next_waiter;
     pthread_cond_t turn_passed;
+    LayoutFinder *find_layout; // May be NULL.
+    const void *layout_owner;
 
     Window undo, conflicts;
     Buffer redo; // What the commit adds to the log.

@@ -28,6 +28,12 @@ void transaction_destroy(Transaction *transaction) {
 
 Storage *transaction_storage(const Transaction *transaction) { return transaction->storage; }
 
+void transaction_set_layout_finder(Transaction *transaction, LayoutFinder *find,
+                                   const void *owner) {
+    transaction->find_layout = find;
+    transaction->layout_owner = owner;
+}
+
 Version transaction_advance(Transaction *transaction) {
     assert(transaction->has_turn);
     return transaction->version = ++transaction->storage->last_version;

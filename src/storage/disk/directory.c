@@ -115,7 +115,7 @@ static Status recover(Storage *storage, Context *context) {
         log_recover(&disk->log, context, checkpoint_log_seed(disk), replay_frame, transaction);
     transaction_destroy(transaction);
     storage->is_replaying = false;
-    disk->log.written_version = disk->log.synced_version = storage->latest;
+    disk->log.synced_version = disk->log.written_version = storage->latest;
     storage->last_version += UNSYNCED_VERSIONS;
     return status;
 }

@@ -222,7 +222,7 @@ void log_restart(Log *log, uint64_t seed, Version commit) {
     log->seed = seed;
     log->file_size = MAX(log->file_size, log->size);
     log->size = log->synced_size = log->acknowledged_size = 0;
-    log->written_version = log->synced_version = commit;
+    log->synced_version = log->written_version = commit;
     pthread_mutex_unlock(&log->lock);
 }
 

@@ -213,7 +213,16 @@ Status index_remove_ids(Index *index, Context *context, RowId first, RowId end) 
     return status;
 }
 
-static Status describe_key(Index *index, Arena *scratch, Version version, RowId id, Buffer *text) {
+// An index that belongs to a table is written only on behalf of the holder of the turn.
+static const IndexLayout *find_names(const Index *index) {
+    const Transaction *writer = index->id ? index->table->storage->writer : NULL;
+    const IndexLayout *layout =
+        writer && writer->find_layout ? writer->find_layout(writer->layout_owner, index) : NULL;
+    return layout ? layout : &index->layout;
+}
+
+static Status describe_key(Index *index, const IndexLayout *names, Arena *scratch, Version version,
+                           RowId id, Buffer *text) {
     Table *table = index->table;
     Step step;
     table_lock_shared(table);
@@ -227,7 +236,7 @@ static Status describe_key(Index *index, Arena *scratch, Version version, RowId 
     TRY(index_rows_prepare(index, scratch, &batch, &rows));
     if (rows.count == 0) return STATUS_FAILED;
     for (uint32_t i = 0; i < index->layout.keys.count; i++) {
-        const Expression *key = index->layout.keys.items[i].expression;
+        const Expression *key = names->keys.items[i].expression;
         if (i > 0) buffer_print(text, ", ");
         expression_print(text, key);
     }
@@ -246,11 +255,12 @@ static Status describe_key(Index *index, Arena *scratch, Version version, RowId 
 Status index_report_duplicate(Index *index, Context *context, Version version, RowId id) {
     Arena scratch = {.context = context};
     Buffer key = {.context = context};
-    bool is_described = describe_key(index, &scratch, version, id, &key) == STATUS_OK;
+    const IndexLayout *names = find_names(index);
+    bool is_described = describe_key(index, names, &scratch, version, id, &key) == STATUS_OK;
     error_set(context->error, SQLSTATE_UNIQUE_VIOLATION,
               index->id ? "duplicate key value violates unique constraint \"%s\""
                         : "could not create unique index \"%s\"",
-              index->layout.name);
+              names->name);
     if (is_described) {
         error_detail(context->error, "Key (%.*s) %s.", TEXT_ARGUMENTS(buffer_text(&key)),
                      index->id ? "already exists" : "is duplicated");

@@ -333,7 +333,7 @@ static void remove_empty_nodes(Tree *tree, TreeCursor *cursor) {
         if (level + 1 < tree->height) {
             node_remove(cursor->nodes[level + 1], cursor->slots[level + 1]);
         } else {
-            tree->root = (Child){0};
+            tree->root = (Child){.extent = {0}};
             tree->height = 0;
         }
     }
