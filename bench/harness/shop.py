@@ -38,7 +38,8 @@ def view_sql(name: str) -> str:
 
 
 def for_sqlite(sql: str) -> str:
-    series = r"(WITH RECURSIVE g(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM g WHERE i < \1) SELECT i FROM g)"
+    counting = r"SELECT 1 UNION ALL SELECT i + 1 FROM g WHERE i < \1"
+    series = f"(WITH RECURSIVE g(i) AS ({counting}) SELECT i FROM g)"
     sql = re.sub(r"generate_series\(1, (\d+)\) AS g\(i\)", series, sql)
     sql = re.sub(r"DATE ('[-\d]+') \+ (CAST\(.*?\))", r"date(\1, \2 || ' days')", sql)
     return sql.replace("DATE '", "'")

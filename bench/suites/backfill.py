@@ -17,7 +17,8 @@ ROWS = 10_000_000
 SETUP = """
     CREATE TABLE events (id int PRIMARY KEY, account int, device int, amount int, note text);
     INSERT INTO events
-    SELECT i, i::bigint * 7919 % {accounts}, i::bigint * 104729 % {devices}, i % 1000, 'note ' || i % 977
+    SELECT i, i::bigint * 7919 % {accounts}, i::bigint * 104729 % {devices},
+           i % 1000, 'note ' || i % 977
     FROM generate_series(1, {rows}) g(i)"""
 THREE_ACCOUNTS = "SELECT account, amount FROM events WHERE account IN (17, 4242, 9001)"
 BY_DEVICE = "SELECT device, count(*) AS events, sum(amount) AS amount FROM events GROUP BY device"

@@ -30,7 +30,8 @@ def delete_order(key: int) -> str:
 def write_orders(engines: list[Engine], number: int) -> list[float]:
     """Copies some orders and deletes others. Gives Freshet's seconds for each."""
     keys = engines[0].query(
-        f"SELECT o_orderkey FROM orders ORDER BY o_totalprice DESC, 1 LIMIT {ORDERS_A_ROUND} OFFSET {number * 1000}"
+        f"SELECT o_orderkey FROM orders ORDER BY o_totalprice DESC, 1"
+        f" LIMIT {ORDERS_A_ROUND} OFFSET {number * 1000}"
     )
     seconds = []
     for position, (key,) in enumerate(keys):

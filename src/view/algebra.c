@@ -191,6 +191,10 @@ bool plan_reads_one_stored_row(const Plan *plan) {
     return relation->is_clustered && relation->indexes.items[0].layout.keys.count == 0;
 }
 
+static bool is_join(const Plan *plan, void *state) { return plan->kind == PLAN_JOIN; }
+
+bool plan_has_join(const Plan *plan) { return plan_find(plan, is_join, NULL) != NULL; }
+
 bool plan_only_passes(const Plan *plan) {
     if (plan->kind != PLAN_PROJECT) return false;
     LIST_EACH (assignment, plan->assignments) {

@@ -49,6 +49,7 @@ const Plan *plan_rebase(Arena *arena, const Plan *top, const Plan *bottom, const
                         ColumnList kept);
 // Projections over a state table with no keys, which always has one row.
 bool plan_reads_one_stored_row(const Plan *plan);
+bool plan_has_join(const Plan *plan);
 bool plan_only_passes(const Plan *plan); // A projection that computes nothing.
 
 // If the plan is filters and projections over one scan, gives that scan with all the filters in

@@ -56,13 +56,11 @@ static Status expand_partitions(Staging *staging, const Plan **scan) {
                                         : plan_empty(arena, columns));
 }
 
-static bool is_join(const Plan *plan, void *state) { return plan->kind == PLAN_JOIN; }
-
 // A producer with joins is stored once, so that a chain of CTEs cannot multiply the plan's size.
 static Status stage_with(Staging *staging, const Plan **plan) {
     const Plan *producer = (*plan)->inputs.items[0];
     TRY(stage_tree(staging, &producer));
-    if (plan_find(producer, is_join, NULL)) TRY(stage_rows(staging, &producer, NULL));
+    if (plan_has_join(producer)) TRY(stage_rows(staging, &producer, NULL));
     TRY(LIST_APPEND(staging->arena, &staging->ctes, (InlinedCte){producer, (*plan)->with.cte}));
     *plan = (*plan)->inputs.items[1];
     return stage_tree(staging, plan);

@@ -8,33 +8,63 @@ static const Expression *while_counted(Arena *arena, const Expression *count,
     return expression_when(arena, compare_with_zero(arena, COMPARE_GREATER, count), sum);
 }
 
-Status groups_fill_plan(Query *query, const Stage *stage, const Plan **plan) {
+// `partials` are the results of the same calls over parts of the input, or NULL.
+static Status aggregate_all(Query *query, const Stage *stage, const Plan *input,
+                            const Column *partials, const Plan **groups) {
     Arena *arena = query->arena;
-    AssignmentList calls = {0}, values = {0};
-    TRY(assignment_pass(arena, &values, stage->keys));
-    LIST_EACH (accumulator, stage->accumulators) {
-        Column result;
-        const Expression *argument =
-            accumulator->argument.id ? expression_column(arena, accumulator->argument) : NULL;
-        TRY(ALLOCATED(argument || !accumulator->argument.id));
-        bool merges = accumulator->kind == ACCUMULATE_SUM &&
-                      type_equal(accumulator->argument.type, accumulator->column.type);
+    AssignmentList calls = {0};
+    for (uint32_t i = 0; i < stage->accumulators.count; i++) {
+        const Accumulator *accumulator = &stage->accumulators.items[i];
+        Column result, column = partials ? partials[i] : accumulator->argument;
+        const Expression *argument = column.id ? expression_column(arena, column) : NULL;
+        bool merges = partials || (accumulator->kind == ACCUMULATE_SUM &&
+                                   type_equal(column.type, accumulator->column.type));
+        TRY(ALLOCATED(argument || !column.id));
         TRY(assignment_add(
             query, &calls,
             (merges ? merging_call : primitive_call)(arena, accumulator->kind, argument),
             accumulator->column.name, &result));
     }
-    for (uint32_t i = 0; i < calls.count; i++) {
+    return ALLOCATED(*groups = plan_aggregate(arena, input, stage->keys, calls));
+}
+
+// An aggregate straight over a join may never have to run it, so each arm of a union gets its own.
+static Status aggregate_arms(Query *query, const Stage *stage, const Plan **groups) {
+    Arena *arena = query->arena;
+    ColumnList columns = stage->keys, partials;
+    PlanList arms = {0};
+    for (uint32_t i = 0; i < stage->input->inputs.count; i++) {
+        TRY(aggregate_all(query, stage, plan_union_arm(arena, stage->input, i), NULL, groups));
+        TRY(plan_copy(query, groups));
+        TRY(LIST_APPEND(arena, &arms, *groups));
+    }
+    TRY(query_new_columns(query,
+                          (ColumnList){.items = arms.items[0]->columns.items + columns.count,
+                                       .count = stage->accumulators.count},
+                          &partials));
+    TRY(LIST_EXTEND(arena, &columns, partials));
+    return aggregate_all(query, stage, plan_union(arena, columns, arms), partials.items, groups);
+}
+
+Status groups_fill_plan(Query *query, const Stage *stage, const Plan **plan) {
+    Arena *arena = query->arena;
+    AssignmentList values = {0};
+    const Plan *groups = NULL;
+    bool has_joined_arms = stage->input->kind == PLAN_UNION && plan_has_join(stage->input);
+    TRY(has_joined_arms ? aggregate_arms(query, stage, &groups)
+                        : aggregate_all(query, stage, stage->input, NULL, &groups));
+    const Assignment *calls = groups->aggregate.aggregates.items;
+    TRY(assignment_pass(arena, &values, stage->keys));
+    for (uint32_t i = 0; i < stage->accumulators.count; i++) {
         const Accumulator *accumulator = &stage->accumulators.items[i];
-        const Expression *value = expression_column(arena, calls.items[i].column);
+        const Expression *value = expression_column(arena, calls[i].column);
         if (accumulator->kind == ACCUMULATE_EXACT_SUM)
-            value = while_counted(
-                arena, expression_column(arena, calls.items[accumulator->count].column), value);
+            value = while_counted(arena, expression_column(arena, calls[accumulator->count].column),
+                                  value);
         TRY(assign(arena, &values, accumulator->column, value));
     }
-    const Plan *groups =
-        plan_project(arena, plan_aggregate(arena, stage->input, stage->keys, calls), values);
-    return ALLOCATED(*plan = plan_compute(query, groups, stage->stored));
+    return ALLOCATED(*plan =
+                         plan_compute(query, plan_project(arena, groups, values), stage->stored));
 }
 
 // One accumulator on its way from the old value to the new.
