@@ -21,11 +21,10 @@ static int compare_arrays(Type type, const String *a, const String *b) {
     return (left.count > right.count) - (left.count < right.count);
 }
 
-// Bytes break ties, so that these are equal only when their bytes are, like any other string.
 static int compare_structures(Type type, const String *a, const String *b) {
-    int order = type.kind == TYPE_ARRAY ? compare_arrays(type, a, b)
-                                        : jsonb_compare(string_text(a), string_text(b));
-    return order != 0 ? order : string_compare(a, b);
+    if (string_equal(a, b)) return 0;
+    return type.kind == TYPE_ARRAY ? compare_arrays(type, a, b)
+                                   : jsonb_compare(string_text(a), string_text(b));
 }
 
 int data_compare(Type type, const void *a, const void *b) {
@@ -65,7 +64,35 @@ static ALWAYS_INLINE uint64_t hash_physical(Physical physical, const void *data)
     return hash_integer((uint64_t)rank + excess * UINT64_C(0xE7037ED1A0B428DB));
 }
 
-uint64_t data_hash(Type type, const void *data) { return hash_physical(type_physical(type), data); }
+// Leaves out the zeros that end a fraction, and then its point. Doing so in strings too is
+// harmless.
+static uint64_t hash_jsonb(Text text) {
+    uint64_t hash = 0, kept = 0;
+    bool is_in_fraction = false;
+    for (size_t i = 0; i < text.size; i++) {
+        char c = text.data[i];
+        if (is_in_fraction && !ascii_is_digit(c)) hash = kept;
+        is_in_fraction = c == '.' || (is_in_fraction && ascii_is_digit(c));
+        hash = hash_combine(hash, (uint8_t)c);
+        if (!is_in_fraction || c > '0') kept = hash;
+    }
+    return hash_integer(kept);
+}
+
+static uint64_t hash_elements(Array array) {
+    uint64_t hash = 0;
+    for (uint32_t i = 0; i < array.count; i++) {
+        Value element = array_get(&array, i);
+        hash = hash_combine(hash, element.is_null ? null_hash : data_hash(array.element, &element));
+    }
+    return hash_integer(hash);
+}
+
+uint64_t data_hash(Type type, const void *data) {
+    if (type.kind == TYPE_JSONB) return hash_jsonb(string_text(data));
+    if (type.kind == TYPE_ARRAY) return hash_elements(array_open(type, data));
+    return hash_physical(type_physical(type), data);
+}
 
 static ALWAYS_INLINE void hash_rows(Physical physical, bool combines, const Vector *vector,
                                     uint32_t count, uint64_t *restrict hashes) {
@@ -91,11 +118,15 @@ static ALWAYS_INLINE void hash_rows(Physical physical, bool combines, const Vect
 
 static ALWAYS_INLINE void hash_vector(bool combines, const Vector *vector, uint32_t count,
                                       uint64_t *hashes) {
-    if (vector->shape == VECTOR_CONSTANT) {
-        uint64_t hash =
-            vector_is_null(vector, 0) ? null_hash : data_hash(vector->type, vector->values);
-        for (Row row = 0; row < count; row++)
+    if (vector->shape == VECTOR_CONSTANT || !type_orders_by_bytes(vector->type)) {
+        uint64_t hash = 0;
+        for (Row row = 0; row < count; row++) {
+            if (row == 0 || vector->shape != VECTOR_CONSTANT)
+                hash = vector_is_null(vector, row)
+                           ? null_hash
+                           : data_hash(vector->type, vector_at(vector, row));
             hashes[row] = combines ? hash_combine(hashes[row], hash) : hash;
+        }
         return;
     }
     Physical physical = type_physical(vector->type);
@@ -146,9 +177,11 @@ void sort_key_append(Buffer *key, Type type, const Value *value, Direction direc
     buffer_append_byte(key, (char)(!value->is_null ? 1 : direction.nulls_first ? 0 : 2));
     if (value->is_null) return;
     size_t start = key->size;
-    if (type_is_string(type)) {
-        if (type.kind == TYPE_ARRAY) append_elements(key, array_open(type, &value->string));
-        if (type.kind == TYPE_JSONB) jsonb_append_sort_key(key, string_text(&value->string));
+    if (type.kind == TYPE_ARRAY) {
+        append_elements(key, array_open(type, &value->string));
+    } else if (type.kind == TYPE_JSONB) {
+        jsonb_append_sort_key(key, string_text(&value->string));
+    } else if (type_is_string(type)) {
         append_escaped(key, string_text(&value->string));
     } else {
         append_rank(key, type_physical(type), value);

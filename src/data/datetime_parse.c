@@ -171,6 +171,12 @@ static bool parse_word(Fields *fields) {
     } else if (text_equal_ignoring_case(word, "j") && precedes_digit) {
         fields->has_date = scanner_digits(scanner, 10, &fields->date) > 0;
         fields->date -= JULIAN_DAY_OF_1970;
+        if (scanner_peek(scanner) != '.') return true;
+        fields->has_time = true;
+        fields->time = (int64_t)(scanner_fraction(scanner) * (double)MICROSECONDS_PER_DAY);
+    } else if (text_equal_ignoring_case(word, "dst")) {
+        fields->offset += 3600;
+        return fields->has_offset;
     } else if (!text_equal_ignoring_case(word, "ad") && !text_equal_ignoring_case(word, "at") &&
                !find_name(word, weekday_names, 7) && !parse_relative_word(fields, word)) {
         return parse_zone(fields, word);

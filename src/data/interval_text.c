@@ -24,6 +24,10 @@ static bool claim_unit(IntervalParser *parser, TimeUnit unit) {
     return is_new;
 }
 
+static bool claim_subseconds(IntervalParser *parser) {
+    return claim_unit(parser, UNIT_MILLISECOND) && claim_unit(parser, UNIT_MICROSECOND);
+}
+
 static bool add_quantity(IntervalParser *parser, Quantity quantity, TimeUnit unit) {
     Interval length = time_unit_length(unit);
     WideInterval *sum = &parser->sum;
@@ -39,14 +43,23 @@ static bool add_quantity(IntervalParser *parser, Quantity quantity, TimeUnit uni
     sum->days += (int64_t)days;
     sum->microseconds += (int64_t)rint((days - trunc(days)) * (double)MICROSECONDS_PER_DAY +
                                        quantity.fraction * (double)length.microseconds);
-    return claim_unit(parser, unit);
+    // A fraction of a second stands for the smaller units too.
+    bool has_fraction = unit == UNIT_SECOND && quantity.fraction != 0;
+    return claim_unit(parser, unit) && (!has_fraction || claim_subseconds(parser));
 }
 
 static bool scan_quantity(IntervalParser *parser, int sign, Quantity *quantity) {
     Scanner *scanner = &parser->scanner;
+    const char *start = scanner->next;
     bool has_digits = scanner_number(scanner, &quantity->whole) ||
                       (scanner_peek(scanner) == '.' && ascii_is_digit(scanner_peek_at(scanner, 1)));
-    quantity->whole *= sign;
+    // One magnitude fits only when it is negative.
+    static const char least[] = "9223372036854775808";
+    Text digits = {start, (size_t)(scanner->next - start)};
+    bool is_least = sign < 0 && text_equal(digits, text_of(least));
+    parser->has_overflowed |= quantity->whole == INT64_MAX && !is_least &&
+                              !text_equal(digits, text_of("9223372036854775807"));
+    quantity->whole = is_least ? INT64_MIN : quantity->whole * sign;
     quantity->fraction = scanner_fraction(scanner) * sign;
     return has_digits;
 }
@@ -54,7 +67,7 @@ static bool scan_quantity(IntervalParser *parser, int sign, Quantity *quantity) 
 // What follows the first colon of H:M, H:M:S or M:S.fraction.
 static bool parse_clock(IntervalParser *parser, int sign, int64_t first) {
     Scanner *scanner = &parser->scanner;
-    int64_t hours = first * sign, minutes, seconds = 0;
+    int64_t hours = MAX(first, -INT64_MAX) * sign, minutes, seconds = 0;
     if (!scanner_number(scanner, &minutes)) return false;
     if (scanner_accept(scanner, ':')) {
         if (!scanner_number(scanner, &seconds)) return false;
@@ -68,7 +81,8 @@ static bool parse_clock(IntervalParser *parser, int sign, int64_t first) {
     Quantity last = {seconds * sign, scanner_fraction(scanner) * sign};
     return add_quantity(parser, (Quantity){hours * sign}, UNIT_HOUR) &&
            add_quantity(parser, (Quantity){minutes * sign}, UNIT_MINUTE) &&
-           add_quantity(parser, last, UNIT_SECOND);
+           add_quantity(parser, last, UNIT_SECOND) &&
+           (last.fraction != 0 || claim_subseconds(parser));
 }
 
 static bool parse_years_and_months(IntervalParser *parser, int sign, Quantity years) {
@@ -134,17 +148,25 @@ static bool parse_fields(IntervalParser *parser) {
     }
 }
 
-// One half of P1Y2M3DT4H5M6S, or of its other form P0001-02-03T04:05:06.
+// One half of P1Y2M3DT4H5M6S, or of P0001-02-03T04:05:06 or P00010203T040506.
 static bool parse_iso_half(IntervalParser *parser, const char *letters, const TimeUnit *units,
                            char separator) {
     Scanner *scanner = &parser->scanner;
     for (size_t position = 0; !scanner_is_done(scanner) && scanner_peek(scanner) != 'T';) {
         Quantity quantity;
+        Scanner ahead = *scanner;
+        size_t digit_count = scanner_take_while(&ahead, ascii_is_digit).size;
         if (!scan_quantity(parser, scanner_sign(scanner), &quantity)) return false;
         const char *letter = scanner_is_done(scanner) ? NULL : strchr(letters, *scanner->next);
         if (letter && position == 0) {
             scanner->next++;
             add_quantity(parser, quantity, units[letter - letters]);
+        } else if (position == 0 && digit_count == (separator == ':' ? 6 : 8) &&
+                   scanner_peek(scanner) != separator) {
+            return add_quantity(parser, (Quantity){quantity.whole / 10000}, units[0]) &&
+                   add_quantity(parser, (Quantity){quantity.whole / 100 % 100}, units[1]) &&
+                   add_quantity(parser, (Quantity){quantity.whole % 100, quantity.fraction},
+                                units[2]);
         } else {
             if (position == 3 || !add_quantity(parser, quantity, units[position++])) return false;
             scanner_accept(scanner, separator);

@@ -142,6 +142,12 @@ static Status parse_double(Arena *arena, Type type, Text text, void *data) {
     return STATUS_OK;
 }
 
+static bool has_radix(Text text) {
+    Scanner scanner = scanner_of(text_trim(text));
+    scanner_sign(&scanner);
+    return radix_of(&scanner) != 10;
+}
+
 static Status parse_numeric(Arena *arena, Type type, Text text, void *data) {
     PlainNumber plain;
     Int128 number;
@@ -149,6 +155,12 @@ static Status parse_numeric(Arena *arena, Type type, Text text, void *data) {
                plain.digits < powers_of_ten[type.precision - type.scale + plain.decimals])) {
         number = plain.digits * powers_of_ten[type.scale - plain.decimals];
         if (plain.is_negative) number = -number;
+    } else if (has_radix(text)) {
+        int64_t whole;
+        TRY(parse_any_integer(arena, type, text, INT64_MAX, &whole));
+        if (!numeric_rescale(whole, 0, type.scale, &number) ||
+            !numeric_fits(number, type.precision))
+            return numeric_overflow(arena_error(arena), type);
     } else {
         TRY(numeric_parse(arena_error(arena), type, text, false, &number));
     }

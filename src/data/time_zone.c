@@ -33,6 +33,7 @@ struct TimeZone {
     ZoneOffset *offsets; // The first applies before any transition.
     bool has_rule;       // It applies after the last transition.
     Rule rule;
+    bool is_abbreviation; // Whose meaning has changed.
 };
 
 static const ZoneOffset utc_offset = {0, "UTC"};
@@ -77,13 +78,20 @@ const ZoneOffset *time_zone_at(const TimeZone *zone, int64_t utc) {
     return zone_at_second(zone, floor_divide(utc, MICROSECONDS_PER_SECOND));
 }
 
-int32_t time_zone_offset_of_local(const TimeZone *zone, int64_t local) {
+static int32_t offset_of_local(const TimeZone *zone, int64_t local) {
     // No zone changes its offset twice within two days.
     int64_t seconds = floor_divide(local, MICROSECONDS_PER_SECOND);
     int32_t before = zone_at_second(zone, seconds - SECONDS_PER_DAY)->offset;
     int32_t after = zone_at_second(zone, seconds + SECONDS_PER_DAY)->offset;
     if (before == after) return after;
     return zone_at_second(zone, seconds - after)->offset == after ? after : before;
+}
+
+// An abbreviation means what it meant at that moment, even in a skipped hour.
+int32_t time_zone_offset_of_local(const TimeZone *zone, int64_t local) {
+    int32_t offset = offset_of_local(zone, local);
+    if (!zone || !zone->is_abbreviation || !timestamp_is_in_range(local)) return offset;
+    return time_zone_at(zone, local - offset * MICROSECONDS_PER_SECOND)->offset;
 }
 
 Status time_zone_to_local(Error *error, const TimeZone *zone, int64_t utc, int64_t *local) {
@@ -112,10 +120,10 @@ bool time_zone_find_abbreviation(Text name, int32_t *offset) {
         {"pst", -480}, {"pdt", -420}, {"akst", -540}, {"akdt", -480}, {"hst", -600}, {"ast", -240},
         {"adt", -180}, {"nst", -210}, {"ndt", -150},  {"brt", -180},  {"wet", 0},    {"west", 60},
         {"bst", 60},   {"cet", 60},   {"cest", 120},  {"met", 60},    {"mest", 120}, {"mez", 60},
-        {"mesz", 120}, {"eet", 120},  {"eest", 180},  {"msk", 180},   {"msd", 240},  {"wat", 60},
-        {"sast", 120}, {"eat", 180},  {"ist", 120},   {"idt", 180},   {"pkt", 300},  {"ict", 420},
-        {"hkt", 480},  {"sgt", 480},  {"pht", 480},   {"awst", 480},  {"jst", 540},  {"kst", 540},
-        {"acst", 570}, {"acdt", 630}, {"aest", 600},  {"aedt", 660},  {"nzst", 720}, {"nzdt", 780},
+        {"mesz", 120}, {"eet", 120},  {"eest", 180},  {"msd", 240},   {"wat", 60},   {"sast", 120},
+        {"eat", 180},  {"ist", 120},  {"idt", 180},   {"pkt", 300},   {"ict", 420},  {"hkt", 480},
+        {"sgt", 480},  {"pht", 480},  {"awst", 480},  {"jst", 540},   {"kst", 540},  {"acst", 570},
+        {"acdt", 630}, {"aest", 600}, {"aedt", 660},  {"nzst", 720},  {"nzdt", 780},
     };
     for (size_t i = 0; i < COUNT_OF(abbreviations); i++) {
         *offset = abbreviations[i].minutes * 60;
@@ -291,6 +299,17 @@ static Status load_from_file(Arena *arena, TimeZone *zone, bool *is_found) {
     return parse_zone_file(arena, bytes, zone, is_found);
 }
 
+// Moscow's standard time was an hour further east from March 2011 to October 2014.
+static Status describe_moscow_standard(Arena *arena, TimeZone *zone) {
+    static const int64_t transitions[] = {1301180400, 1414274400};
+    static const uint8_t offset_numbers[] = {1, 0};
+    static const ZoneOffset offsets[] = {{3 * 3600, "MSK"}, {4 * 3600, "MSK"}};
+    *zone = (TimeZone){zone->name, COUNT_OF(transitions), .offset_numbers = offset_numbers,
+                       .is_abbreviation = true};
+    TRY(ALLOCATED(zone->transitions = arena_copy(arena, transitions, sizeof transitions)));
+    return ALLOCATED(zone->offsets = arena_copy(arena, offsets, sizeof offsets));
+}
+
 static Status load(Arena *arena, Text name, bool takes_abbreviations, const TimeZone **result) {
     TimeZone *zone;
     TRY(ARENA_NEW(arena, zone, 1));
@@ -302,6 +321,8 @@ static Status load(Arena *arena, Text name, bool takes_abbreviations, const Time
         zone->has_rule = true;
         return STATUS_OK;
     }
+    if (takes_abbreviations && text_equal_ignoring_case(name, "msk"))
+        return describe_moscow_standard(arena, zone);
     bool is_found = false;
     if (name.size <= ZONE_NAME_LIMIT) TRY(load_from_file(arena, zone, &is_found));
     if (is_found) return STATUS_OK;

@@ -87,8 +87,7 @@ typedef enum {
     PHYSICAL_FLOAT, // NaN equals itself and is greatest. The two zeros are equal.
     PHYSICAL_DOUBLE,
     PHYSICAL_INTERVAL, // Compared by length, with 30-day months.
-    PHYSICAL_STRING, // Equal when the bytes are. Ordered by bytes, unless type_orders_by_bytes says
-                     // no.
+    PHYSICAL_STRING,   // Compared by bytes, unless type_orders_by_bytes says no.
 } Physical;
 
 static inline Type type_of(TypeKind kind) { return (Type){.kind = (uint8_t)kind}; }

@@ -1,4 +1,5 @@
 // IN lists. Many constants are looked up in a hash table, and anything else is compared in turn.
+#include "data/equal.h"
 #include "expression/program.h"
 #include "expression/truths.h"
 
@@ -10,15 +11,6 @@ typedef struct {
     uint32_t *table; // One more than a position in `values`. NULL for a short list.
     uint32_t shift;  // Turns a hash into a place in the table.
 } ConstantSet;
-
-static ALWAYS_INLINE bool data_equal(Type type, const void *a, const void *b) {
-    switch (type_physical(type)) {
-    case PHYSICAL_INT32: return *(const int32_t *)a == *(const int32_t *)b;
-    case PHYSICAL_INT64: return *(const int64_t *)a == *(const int64_t *)b;
-    case PHYSICAL_STRING: return string_equal(a, b);
-    default: return data_compare(type, a, b) == 0;
-    }
-}
 
 static ALWAYS_INLINE uint32_t *find_entry(const ConstantSet *set, Type type, const void *data,
                                           uint64_t hash) {

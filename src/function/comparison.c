@@ -75,7 +75,7 @@ static const struct {
 static void test_rows(const Call *call, bool is_less, const uint64_t *validity, uint8_t *results) {
     const Vector *a = &call->arguments[0], *b = &call->arguments[1];
     FastKernel *const *kernel = kernels[type_physical(a->type)][is_less];
-    if (kernel && (!is_less || type_orders_by_bytes(a->type))) {
+    if (kernel && type_orders_by_bytes(a->type)) {
         kernel[call->row_count < 8 ? CPU_PORTABLE : call->scratch->context->cpu_level](call,
                                                                                        results);
         return;

@@ -11,8 +11,9 @@ static inline Type type_rounded_numeric(uint32_t scale) {
     return type;
 }
 
-// Has 16 decimals if they leave room for the digits before the point, and always at least 9.
+// Has 16 decimals or more if they leave room before the point, and always at least 9.
 static inline Type type_of_quotient(int whole_digits, int least_scale) {
-    int scale = MAX(MIN(NUMERIC_MAX_DIGITS - whole_digits, ROUNDED_SCALE), NUMERIC_BARE_SCALE);
+    int wanted = MAX(least_scale + NUMERIC_BARE_SCALE, ROUNDED_SCALE);
+    int scale = MAX(MIN(NUMERIC_MAX_DIGITS - whole_digits, wanted), NUMERIC_BARE_SCALE);
     return type_rounded_numeric((uint32_t)MAX(scale, least_scale));
 }

@@ -127,7 +127,7 @@ static void print_request(Buffer *buffer, const Request *request) {
     buffer_append_byte(buffer, ')');
 }
 
-static Status refuse(Arena *arena, const Request *request, bool is_ambiguous) {
+static Status refuse(Arena *arena, const Request *request, bool has_many) {
     Error *error = arena_error(arena);
     Buffer buffer = {.context = arena->context};
     Text call;
@@ -136,8 +136,8 @@ static Status refuse(Arena *arena, const Request *request, bool is_ambiguous) {
                          is_operator(request->name) ? "operator" : "function", request->name);
     print_request(&buffer, request);
     TRY(buffer_finish(&buffer, arena, &call));
-    const char *state = is_ambiguous ? SQLSTATE_AMBIGUOUS_FUNCTION : SQLSTATE_UNDEFINED_FUNCTION;
-    const char *fault = is_ambiguous ? "is not unique" : "does not exist";
+    const char *state = has_many ? SQLSTATE_AMBIGUOUS_FUNCTION : SQLSTATE_UNDEFINED_FUNCTION;
+    const char *fault = has_many ? "is not unique" : "does not exist";
     if (is_operator(request->name))
         error_describe(error, 0, state, "operator %s: %s", fault, call.data);
     else
@@ -249,6 +249,18 @@ static void keep_applicable(TypeList arguments, Overloads *overloads) {
     overloads->count = kept;
 }
 
+// No type is known, or a literal could be a count of days as well as an interval.
+static bool is_ambiguous(TypeList arguments, const Overloads *overloads) {
+    bool has_known_type = arguments.count == 0;
+    for (uint32_t i = 0; i < arguments.count; i++) {
+        has_known_type |= !is_unknown(arguments.items[i]);
+        if (is_unknown(arguments.items[i]) && parameter_at(overloads->items[0], i) == INTERVAL &&
+            parameter_at(overloads->items[1], i) == INTEGER)
+            return true;
+    }
+    return !has_known_type;
+}
+
 Status function_resolve(Arena *arena, const char *name, TypeList arguments,
                         const Value *const *constants, Resolution *resolution) {
     static Merit *const merits[] = {merit_of_same_types, merit_of_preferred_type, merit_of_text,
@@ -261,10 +273,9 @@ Status function_resolve(Arena *arena, const char *name, TypeList arguments,
     for (size_t i = 0; i < COUNT_OF(merits) && overloads.count > 1; i++)
         keep_best(&request, merits[i], &overloads);
 
-    // Between known types, the tables list the narrower first.
-    bool has_known_type = arguments.count == 0;
-    LIST_EACH (type, arguments) has_known_type |= !is_unknown(*type);
-    if (overloads.count > 1 && !has_known_type) return refuse(arena, &request, true);
+    // Otherwise the first wins, as the tables list narrower types first.
+    if (overloads.count > 1 && is_ambiguous(arguments, &overloads))
+        return refuse(arena, &request, true);
     *resolution = (Resolution){.function = overloads.items[0]};
     return settle_types(arena, &request, resolution);
 }

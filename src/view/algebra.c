@@ -235,7 +235,8 @@ Status add_exact_key(Query *query, const Plan **plan, ColumnList *keys) {
     Arena *arena = query->arena;
     ColumnList loose = {0};
     LIST_EACH (key, *keys) {
-        if (type_is_floating(key->type) || key->type.kind == TYPE_INTERVAL)
+        if (type_is_floating(key->type) || key->type.kind == TYPE_INTERVAL ||
+            !type_orders_by_bytes(key->type))
             TRY(LIST_APPEND(arena, &loose, *key));
     }
     if (loose.count == 0) return STATUS_OK;

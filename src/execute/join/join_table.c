@@ -317,7 +317,7 @@ static ALWAYS_INLINE uint32_t keep_equal(const Vector *streamed, const Vector *h
 
 static uint32_t keep_matching(const Vector *streamed, const Vector *held, const Pairs *pairs,
                               Row *kept) {
-    if (!streamed->validity && !held->validity) {
+    if (!streamed->validity && !held->validity && type_orders_by_bytes(held->type)) {
         switch (type_physical(held->type)) {
         case PHYSICAL_INT32: return keep_equal(streamed, held, pairs, kept, type_of(TYPE_INTEGER));
         case PHYSICAL_INT64: return keep_equal(streamed, held, pairs, kept, type_of(TYPE_BIGINT));

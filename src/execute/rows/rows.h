@@ -3,6 +3,7 @@
 #pragma once
 
 #include "data/compare.h"
+#include "data/equal.h"
 #include "expression/column.h"
 
 // Like a batch, but every vector is flat, and the count may pass BATCH_ROWS. The functions of
@@ -41,16 +42,6 @@ void batch_hash(const Batch *batch, NumberList positions, uint64_t *hashes);
 // Sets `differs[i]` where row `start + i` of a flat vector is distinct from the row before it, and
 // leaves the others alone. Row 0 has none before it, and is left alone too.
 void vector_mark_changes(const Vector *flat, size_t start, size_t count, uint8_t *differs);
-
-// Of two values that are not NULL.
-static inline bool data_equal(Type type, const void *a, const void *b) {
-    switch (type_physical(type)) {
-    case PHYSICAL_INT32: return memcmp(a, b, sizeof(int32_t)) == 0;
-    case PHYSICAL_INT64: return memcmp(a, b, sizeof(int64_t)) == 0;
-    case PHYSICAL_STRING: return string_equal(a, b);
-    default: return data_compare(type, a, b) == 0;
-    }
-}
 
 // NULL is not distinct from NULL.
 static inline bool vector_rows_match(const Vector *a, Row a_row, const Vector *b, Row b_row) {

@@ -163,7 +163,7 @@ static Type type_of_sum(Type type) {
 // It follows from the sum's type alone, so that average_of agrees with avg.
 static Type type_of_average(Type sum) {
     bool is_narrow = sum.kind != TYPE_NUMERIC || sum.precision < NUMERIC_MAX_DIGITS;
-    return type_of_quotient(is_narrow ? 0 : NUMERIC_MAX_DIGITS, sum.scale);
+    return type_of_quotient(is_narrow ? NUMERIC_NARROW_DIGITS : NUMERIC_MAX_DIGITS, sum.scale);
 }
 
 static Status type_sum(Arena *arena, uint32_t count, const Value *const *constants,

@@ -83,7 +83,12 @@ static Status row_hash(const Call *call, const Value *arguments, Value *result) 
 }
 
 // Equal values hash alike, whatever their widths and scales.
-static uint64_t hash_by_value(uint64_t earlier, Type type, const Value *value) {
+static uint64_t hash_by_value(Buffer *key, uint64_t earlier, Type type, const Value *value) {
+    if (!value->is_null && !type_orders_by_bytes(type)) {
+        key->size = 0;
+        sort_key_append(key, type, value, (Direction){0});
+        return hash_onto(earlier, buffer_text(key).data, key->size);
+    }
     if (value->is_null || type_is_string(type)) return hash_exactly(earlier, type, value);
     if (type_is_floating(type)) {
         double number = type.kind == TYPE_REAL ? value->float32 : value->float64;
@@ -99,9 +104,9 @@ static uint64_t hash_by_value(uint64_t earlier, Type type, const Value *value) {
 static Status partition_hash(const Call *call, const Value *arguments, Value *result) {
     uint64_t hash = 0;
     for (uint32_t i = 0; i < call->argument_count; i++)
-        hash = hash_by_value(hash, call_type(call, i), &arguments[i]);
+        hash = hash_by_value(call->buffer, hash, call_type(call, i), &arguments[i]);
     result->int64 = (int64_t)(hash >> 1);
-    return STATUS_OK;
+    return buffer_status(call->buffer);
 }
 
 #define VARIADIC(kernel) .is_variadic = true, .is_infallible = true, .row = (kernel)

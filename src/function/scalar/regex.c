@@ -8,17 +8,22 @@
 
 enum { MOST_MATCH_KIBIBYTES = 64 * 1024, LONGEST_SEARCH_WORKSPACE = 2000 };
 
+// PostgreSQL takes the longest match or the shortest, where PCRE2 takes the first that it finds.
+typedef enum { LENGTH_AS_FOUND, LENGTH_LONGEST, LENGTH_SHORTEST } Length;
+
 struct Regex {
     pcre2_code *code;
     pcre2_match_context *limits;
     uint32_t group_count;
-    bool wants_longest; // POSIX takes the longest alternative, where PCRE2 takes the first.
+    Length length;
 };
 
 typedef struct {
     bool ignores_case, is_expanded, is_literal;
     bool stops_at_newlines, anchors_at_newlines;
-    bool has_choice, is_lazy_or_refers_back;
+    Length preference; // That of the first quantifier or choice.
+    int depth;
+    bool has_choice, has_greedy, has_lazy, refers_back;
     bool has_bad_escape;
 } Syntax;
 
@@ -38,14 +43,19 @@ static Status apply_flag(Error *error, char flag, Syntax *syntax) {
         syntax->anchors_at_newlines = flag != 's' && flag != 'p';
         return STATUS_OK;
     case 'b':
-    case 'e': return error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED, "regular expression option \"%c\" is not supported", flag);
-    default: return error_set(error, SQLSTATE_INVALID_PARAMETER_VALUE, "invalid regular expression option: \"%c\"", flag & 0x80 ? '?' : flag);
+    case 'e':
+        return error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                         "regular expression option \"%c\" is not supported", flag);
+    default:
+        return error_set(error, SQLSTATE_INVALID_PARAMETER_VALUE,
+                         "invalid regular expression option: \"%c\"", flag & 0x80 ? '?' : flag);
     }
 }
 
 static bool accept_text(Scanner *scanner, const char *wanted) {
     size_t size = strlen(wanted);
-    if ((size_t)(scanner->end - scanner->next) < size || memcmp(scanner->next, wanted, size) != 0) return false;
+    if ((size_t)(scanner->end - scanner->next) < size || memcmp(scanner->next, wanted, size) != 0)
+        return false;
     scanner->next += size;
     return true;
 }
@@ -55,7 +65,8 @@ static Status read_options(Error *error, Scanner *scanner, Syntax *syntax) {
     syntax->is_literal = accept_text(scanner, "***=");
     if (syntax->is_literal) return STATUS_OK;
     accept_text(scanner, "***:");
-    if (!ascii_is_letter(scanner_peek_at(scanner, 2)) || !accept_text(scanner, "(?")) return STATUS_OK;
+    if (!ascii_is_letter(scanner_peek_at(scanner, 2)) || !accept_text(scanner, "(?"))
+        return STATUS_OK;
     while (ascii_is_letter(scanner_peek(scanner))) {
         if (apply_flag(error, *scanner->next++, syntax) == STATUS_OK) continue;
         if (error_is(error, SQLSTATE_FEATURE_NOT_SUPPORTED)) return STATUS_FAILED;
@@ -65,11 +76,14 @@ static Status read_options(Error *error, Scanner *scanner, Syntax *syntax) {
     return STATUS_OK;
 }
 
-static bool is_hex_digit(char c) { return ascii_is_digit(c) || (ascii_lower(c) >= 'a' && ascii_lower(c) <= 'f'); }
+static bool is_hex_digit(char c) {
+    return ascii_is_digit(c) || (ascii_lower(c) >= 'a' && ascii_lower(c) <= 'f');
+}
 
 static void translate_escape(Scanner *scanner, Syntax *syntax, Buffer *output) {
     static const char letters[] = "bBmMyYZv";
-    static const char *const meanings[] = {"\\x08", "\\\\", "\\b(?=\\w)", "\\b(?<=\\w)", "\\b", "\\B", "\\z", "\\x0B"};
+    static const char *const meanings[] = {"\\x08", "\\\\", "\\b(?=\\w)", "\\b(?<=\\w)",
+                                           "\\b",   "\\B",  "\\z",        "\\x0B"};
     char c = scanner_peek(scanner);
     syntax->has_bad_escape |= c == '\0';
     if (c == '\0') return;
@@ -77,13 +91,16 @@ static void translate_escape(Scanner *scanner, Syntax *syntax, Buffer *output) {
     if (strchr(letters, c)) {
         buffer_print(output, meanings[strchr(letters, c) - letters]);
     } else if (c == 'x' || c == 'u' || c == 'U') {
-        Scanner digits = {scanner->next, c == 'x' ? scanner->end : scanner->next + MIN(c == 'u' ? 4 : 8, scanner->end - scanner->next)};
+        Scanner digits = {scanner->next, c == 'x'
+                                             ? scanner->end
+                                             : scanner->next + MIN(c == 'u' ? 4 : 8,
+                                                                   scanner->end - scanner->next)};
         Text code = scanner_take_while(&digits, is_hex_digit);
         scanner->next = digits.next;
         buffer_format(output, "\\x{%.*s}", TEXT_ARGUMENTS(code));
     } else {
         syntax->has_bad_escape |= ascii_is_letter(c) && !strchr("acefnrtdDsSwWA", c);
-        syntax->is_lazy_or_refers_back |= c >= '1' && c <= '9';
+        syntax->refers_back |= c >= '1' && c <= '9';
         buffer_format(output, "\\%c", c);
     }
 }
@@ -100,11 +117,39 @@ static void translate_class(Scanner *scanner, Syntax *syntax, Buffer *output) {
             translate_escape(scanner, syntax, output);
             continue;
         }
+        char delimiter = scanner_peek(scanner);
+        if (c == '[' && (delimiter == '.' || delimiter == '=') &&
+            scanner_peek_at(scanner, 2) == delimiter && scanner_peek_at(scanner, 3) == ']') {
+            buffer_format(output, "\\x{%x}", (uint8_t)scanner->next[1]);
+            scanner->next += 4;
+            continue;
+        }
         buffer_append_byte(output, c);
         if (c == ']' && !is_in_name) break;
         is_in_name = c == '[' ? scanner_peek(scanner) == ':' : is_in_name && c != ']';
     }
     if (is_negated && syntax->stops_at_newlines) buffer_append_byte(output, ')');
+}
+
+// `scanner` is just past the character. A fixed count, as in {2}, prefers nothing.
+static void note_preference(Syntax *syntax, char c, const Scanner *scanner) {
+    Scanner rest = *scanner;
+    syntax->depth += (c == '(') - (c == ')');
+    if (c == '|' && (syntax->depth == 0 || syntax->preference == LENGTH_AS_FOUND))
+        syntax->preference = LENGTH_LONGEST;
+    if (c == '{') {
+        scanner_take_while(&rest, ascii_is_digit);
+        if (!scanner_accept(&rest, ',')) return;
+        scanner_take_while(&rest, ascii_is_digit);
+        scanner_accept(&rest, '}');
+    } else if (!strchr("*+?", c)) {
+        return;
+    }
+    bool is_lazy = scanner_peek(&rest) == '?';
+    syntax->has_lazy |= is_lazy;
+    syntax->has_greedy |= !is_lazy;
+    if (syntax->preference == LENGTH_AS_FOUND)
+        syntax->preference = is_lazy ? LENGTH_SHORTEST : LENGTH_LONGEST;
 }
 
 // What only PCRE2 has, such as verbs and possessive quantifiers, is refused.
@@ -122,11 +167,15 @@ static void translate(Scanner *scanner, Syntax *syntax, Buffer *output) {
             translate_class(scanner, syntax, output);
         } else {
             bool opens_extension = previous == '(' && c == '?';
-            bool looks_behind = scanner_peek(scanner) == '<' && strchr("=!", scanner_peek_at(scanner, 1));
+            bool looks_behind =
+                scanner_peek(scanner) == '<' && strchr("=!", scanner_peek_at(scanner, 1));
             syntax->has_choice |= c == '|' || (previous == ')' && strchr("*+?{", c));
-            syntax->is_lazy_or_refers_back |= c == '?' && follows_quantifier;
-            syntax->has_bad_escape |= (c == '+' && follows_quantifier && previous != '}') || (c == '*' && previous == '(') ||
-                                      (opens_extension && !looks_behind && !strchr(":=!#", scanner_peek(scanner)));
+            if (!opens_extension && !(c == '?' && follows_quantifier))
+                note_preference(syntax, c, scanner);
+            syntax->has_bad_escape |=
+                (c == '+' && follows_quantifier && previous != '}') ||
+                (c == '*' && previous == '(') ||
+                (opens_extension && !looks_behind && !strchr(":=!#", scanner_peek(scanner)));
             buffer_append_byte(output, c);
         }
         previous = c;
@@ -142,11 +191,14 @@ static void free_regex(void *resource) {
     pcre2_match_context_free(regex->limits);
 }
 
-static Status out_of_memory(Error *error) { return error_set(error, SQLSTATE_OUT_OF_MEMORY, "out of memory in a regular expression"); }
+static Status out_of_memory(Error *error) {
+    return error_set(error, SQLSTATE_OUT_OF_MEMORY, "out of memory in a regular expression");
+}
 
 static Status describe_failure(Error *error, const char *what, int code) {
     char message[128];
-    if (code == PCRE2_ERROR_NOMEMORY || code == PCRE2_ERROR_HEAP_FAILED) return out_of_memory(error);
+    if (code == PCRE2_ERROR_NOMEMORY || code == PCRE2_ERROR_HEAP_FAILED)
+        return out_of_memory(error);
     pcre2_get_error_message(code, (PCRE2_UCHAR *)message, sizeof message);
     return error_set(error, SQLSTATE_INVALID_REGULAR_EXPRESSION, "%s: %s", what, message);
 }
@@ -156,19 +208,23 @@ static Status build(Context *context, Text pattern, const Syntax *syntax, Regex 
     if (syntax->is_literal) {
         options |= PCRE2_LITERAL;
     } else {
-        options |= PCRE2_UCP | PCRE2_DOLLAR_ENDONLY | PCRE2_ALT_CIRCUMFLEX | (syntax->is_expanded ? PCRE2_EXTENDED : 0) |
-                   (syntax->stops_at_newlines ? 0 : PCRE2_DOTALL) | (syntax->anchors_at_newlines ? PCRE2_MULTILINE : 0) |
-                   (regex->wants_longest ? PCRE2_NO_AUTO_POSSESS : 0);
+        options |= PCRE2_UCP | PCRE2_DOLLAR_ENDONLY | PCRE2_ALT_CIRCUMFLEX |
+                   (syntax->is_expanded ? PCRE2_EXTENDED : 0) |
+                   (syntax->stops_at_newlines ? 0 : PCRE2_DOTALL) |
+                   (syntax->anchors_at_newlines ? PCRE2_MULTILINE : 0) |
+                   (regex->length != LENGTH_AS_FOUND ? PCRE2_NO_AUTO_POSSESS : 0);
     }
     int code = PCRE2_ERROR_NOMEMORY;
     size_t offset;
-    pcre2_general_context *memory = pcre2_general_context_create(allocate, release, context->memory);
+    pcre2_general_context *memory =
+        pcre2_general_context_create(allocate, release, context->memory);
     pcre2_compile_context *settings = memory ? pcre2_compile_context_create(memory) : NULL;
     regex->limits = settings ? pcre2_match_context_create(memory) : NULL;
     if (regex->limits) {
         pcre2_set_newline(settings, PCRE2_NEWLINE_LF);
         pcre2_set_heap_limit(regex->limits, MOST_MATCH_KIBIBYTES);
-        regex->code = pcre2_compile((PCRE2_SPTR)pattern.data, pattern.size, options, &code, &offset, settings);
+        regex->code = pcre2_compile((PCRE2_SPTR)pattern.data, pattern.size, options, &code, &offset,
+                                    settings);
     }
     pcre2_compile_context_free(settings);
     pcre2_general_context_free(memory);
@@ -177,7 +233,8 @@ static Status build(Context *context, Text pattern, const Syntax *syntax, Regex 
     return STATUS_OK;
 }
 
-Status regex_compile(Arena *arena, Text pattern, Text flags, bool wants_machine_code, const Regex **compiled) {
+Status regex_compile(Arena *arena, Text pattern, Text flags, bool wants_machine_code,
+                     const Regex **compiled) {
     Error *error = arena_error(arena);
     Syntax syntax = {0};
     Scanner scanner = scanner_of(pattern);
@@ -190,11 +247,13 @@ Status regex_compile(Arena *arena, Text pattern, Text flags, bool wants_machine_
         TRY(buffer_finish(&output, arena, &pattern));
     }
     if (syntax.has_bad_escape)
-        return error_set(error, SQLSTATE_INVALID_REGULAR_EXPRESSION, "invalid regular expression: invalid escape, option or quantifier");
+        return error_set(error, SQLSTATE_INVALID_REGULAR_EXPRESSION,
+                         "invalid regular expression: invalid escape, option or quantifier");
     Regex *regex;
     TRY(ARENA_NEW(arena, regex, 1));
     TRY(arena_defer(arena, free_regex, regex));
-    regex->wants_longest = syntax.has_choice && !syntax.is_lazy_or_refers_back;
+    if (!syntax.refers_back && (syntax.has_choice || (syntax.has_lazy && syntax.has_greedy)))
+        regex->length = syntax.preference;
     TRY(build(arena->context, pattern, &syntax, regex));
     // If there is no machine code, the interpreter runs the pattern.
     if (wants_machine_code) pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE);
@@ -204,27 +263,35 @@ Status regex_compile(Arena *arena, Text pattern, Text flags, bool wants_machine_
 
 uint32_t regex_group_count(const Regex *regex) { return regex->group_count; }
 
-static int run(const Regex *regex, Text subject, size_t start, uint32_t options, pcre2_match_data *match) {
+static int run(const Regex *regex, Text subject, size_t start, uint32_t options,
+               pcre2_match_data *match) {
     PCRE2_SPTR bytes = (PCRE2_SPTR)subject.data;
     options |= PCRE2_NO_UTF_CHECK;
-    int result = pcre2_match(regex->code, bytes, subject.size, start, options, match, regex->limits);
+    int result =
+        pcre2_match(regex->code, bytes, subject.size, start, options, match, regex->limits);
     if (result != PCRE2_ERROR_JIT_STACKLIMIT) return result;
-    return pcre2_match(regex->code, bytes, subject.size, start, options | PCRE2_NO_JIT, match, regex->limits);
+    return pcre2_match(regex->code, bytes, subject.size, start, options | PCRE2_NO_JIT, match,
+                       regex->limits);
 }
 
 // The automaton finds the longest match, and never backtracks. It knows nothing of groups.
-static int run_automaton(const Regex *regex, Text subject, size_t start, uint32_t options, pcre2_match_data *match) {
+static int run_automaton(const Regex *regex, Text subject, size_t start, uint32_t options,
+                         pcre2_match_data *match) {
     int workspace[LONGEST_SEARCH_WORKSPACE];
-    return pcre2_dfa_match(regex->code, (PCRE2_SPTR)subject.data, subject.size, start, options | PCRE2_NO_UTF_CHECK, match,
-                           regex->limits, workspace, COUNT_OF(workspace));
+    return pcre2_dfa_match(regex->code, (PCRE2_SPTR)subject.data, subject.size, start,
+                           options | PCRE2_NO_UTF_CHECK, match, regex->limits, workspace,
+                           COUNT_OF(workspace));
 }
 
-// Turns the match that was found into the longest one from the same place.
-static int lengthen(const Regex *regex, Text subject, pcre2_match_data *match) {
+// Turns the match that was found into the one of the right length from the same place.
+static int adjust_length(const Regex *regex, Text subject, pcre2_match_data *match) {
     const size_t *bounds = pcre2_get_ovector_pointer(match);
     size_t start = bounds[0], first_end = bounds[1];
-    if (run_automaton(regex, subject, start, PCRE2_ANCHORED, match) >= 0 && bounds[1] > first_end) {
-        uint32_t options = PCRE2_ANCHORED | PCRE2_ENDANCHORED | (bounds[1] < subject.size ? PCRE2_NOTEOL : 0);
+    uint32_t shortest = regex->length == LENGTH_SHORTEST ? PCRE2_DFA_SHORTEST : 0;
+    if (run_automaton(regex, subject, start, PCRE2_ANCHORED | shortest, match) >= 0 &&
+        bounds[1] != first_end) {
+        uint32_t options =
+            PCRE2_ANCHORED | PCRE2_ENDANCHORED | (bounds[1] < subject.size ? PCRE2_NOTEOL : 0);
         int result = run(regex, (Text){subject.data, bounds[1]}, start, options, match);
         if (result != PCRE2_ERROR_NOMATCH) return result;
     }
@@ -240,13 +307,16 @@ Status regex_find(Context *context, const Regex *regex, Text subject, size_t sta
     if (result == PCRE2_ERROR_MATCHLIMIT || result == PCRE2_ERROR_HEAPLIMIT) {
         int exact = run_automaton(regex, subject, start, 0, match);
         if (exact == PCRE2_ERROR_NOMATCH || (exact >= 0 && count == 0)) result = exact;
-    } else if (result >= 0 && count > 0 && regex->wants_longest && bounds[1] < subject.size) {
-        result = lengthen(regex, subject, match);
+    } else if (result >= 0 && count > 0 &&
+               (regex->length == LENGTH_SHORTEST ||
+                (regex->length == LENGTH_LONGEST && bounds[1] < subject.size))) {
+        result = adjust_length(regex, subject, match);
     }
     *is_found = result >= 0;
     for (uint32_t i = 0; *is_found && i < count; i++) {
         bool is_set = i < (uint32_t)result && bounds[2 * i] != PCRE2_UNSET;
-        groups[i] = is_set ? (Text){subject.data + bounds[2 * i], bounds[2 * i + 1] - bounds[2 * i]} : (Text){0};
+        groups[i] = is_set ? (Text){subject.data + bounds[2 * i], bounds[2 * i + 1] - bounds[2 * i]}
+                           : (Text){0};
     }
     pcre2_match_data_free(match);
     if (result >= 0 || result == PCRE2_ERROR_NOMATCH) return STATUS_OK;

@@ -156,7 +156,7 @@ static Status push_below_groups(Optimizer *optimizer, const Plan *filter, Column
                                 const Plan **rewritten) {
     ColumnSet columns = {0};
     LIST_EACH (key, keys) {
-        if (key->type.kind != TYPE_INTERVAL)
+        if (key->type.kind != TYPE_INTERVAL && type_orders_by_bytes(key->type))
             TRY(column_set_add(optimizer->arena, &columns, key->id));
     }
     return push_below(optimizer, filter, columns, 0, rewritten);
