@@ -27,8 +27,12 @@ typedef struct {
 
 static Status push_domain(Domain *domain, const Plan *plan, Keyed *keyed);
 
-static const Plan *consume(Arena *arena, uint32_t cte, ColumnList shared, ColumnList defined) {
-    ConsumerNode consumer = {.cte = cte, .name = "outer", .defined = defined};
+// A consumer that reads a domain has this very string as its name.
+static const char domain_name[] = "outer values";
+
+static const Plan *consume(Arena *arena, uint32_t cte, const char *name, ColumnList shared,
+                           ColumnList defined) {
+    ConsumerNode consumer = {.cte = cte, .name = name, .defined = defined};
     LIST_EACH (column, shared) {
         if (LIST_APPEND(arena, &consumer.sources, column->id) != STATUS_OK) return NULL;
     }
@@ -40,7 +44,7 @@ static Status read_domain(Domain *domain, Keyed *keyed) {
     Arena *arena = domain->arena;
     TRY(query_new_columns(domain->optimizer->query, domain->outer, &keyed->columns));
     const Plan *rows =
-        consume(arena, domain->cte, domain->carriers.items[0].columns, keyed->columns);
+        consume(arena, domain->cte, domain_name, domain->carriers.items[0].columns, keyed->columns);
     return ALLOCATED(keyed->plan =
                          plan_aggregate(arena, rows, keyed->columns, (AssignmentList){0}));
 }
@@ -167,10 +171,27 @@ static Status merge_full_join_keys(Domain *domain, ColumnList right, Keyed *keye
     return ALLOCATED(keyed->plan = plan_extend(arena, keyed->plan, merged));
 }
 
+static bool reads_carried_rows(const Plan *plan, void *state) {
+    const Domain *domain = state;
+    return plan->kind == PLAN_CONSUMER && plan->consumer.name != domain_name &&
+           column_set_contains(domain->carrier_set, plan->consumer.cte);
+}
+
+// A nested subquery that reads only its own parent can run once for the parent's values under all
+// the outer ones together. Running it for each would multiply the work at every level of nesting.
+static bool is_shared_by_outer_values(Domain *domain, const Plan *join) {
+    const Plan *right = plan_right(join);
+    return !column_set_overlaps(right->properties->outer, domain->outer_set) &&
+           right->properties->volatility != VOLATILITY_VOLATILE &&
+           !plan_find(right, reads_carried_rows, domain) &&
+           plan_find(plan_left(join), reads_carried_rows, domain);
+}
+
 static Status push_into_join(Domain *domain, const Plan *plan, Keyed *keyed) {
     Keyed left = {plan_left(plan)}, right = {plan_right(plan)};
     JoinKind kind = plan->join.kind;
-    bool in_right = kind == JOIN_FULL || depends(domain, right.plan);
+    bool in_right = kind == JOIN_FULL ||
+                    (depends(domain, right.plan) && !is_shared_by_outer_values(domain, plan));
     bool in_left = kind != JOIN_INNER || !in_right || depends(domain, left.plan);
     if (in_left) TRY(push_domain(domain, plan_left(plan), &left));
     if (in_right) TRY(push_domain(domain, plan_right(plan), &right));
@@ -316,7 +337,8 @@ Status decorrelate_through_domain(Optimizer *optimizer, const Plan *plan, const 
     TRY(push_domain(&domain, right, &keyed));
     TRY(match_columns(arena, domain.outer, keyed.columns, &join.conditions));
     const Plan *body = join_rebuild(
-        arena, join, consume(arena, domain.cte, producer->columns, left->columns), keyed.plan);
+        arena, join, consume(arena, domain.cte, "outer", producer->columns, left->columns),
+        keyed.plan);
     WithNode with = {.cte = domain.cte, .name = "outer", .shared = producer->columns};
     *rewritten =
         plan_new(arena, (Plan){.kind = PLAN_WITH, .inputs = PLANS(producer, body), .with = with});

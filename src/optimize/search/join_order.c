@@ -380,6 +380,31 @@ static Status refine(Ordering *ordering, Subset *whole) {
     return STATUS_OK;
 }
 
+// A leaf that no condition ties to those before it waits its turn, since a list of tables would
+// otherwise multiply without end.
+static Status order_as_written(Ordering *ordering, LeafSet all) {
+    Subset *joined = *find_slot(ordering, leaf_bit(0));
+    while (joined->leaves != all) {
+        Subset *next = NULL;
+        for (LeafSet near = joined->neighbors; near && !next; near &= near - 1)
+            TRY(join_subsets(ordering, joined, *find_slot(ordering, leaf_bit(leaves_first(near))),
+                             &next));
+        if (!next)
+            TRY(join_subsets(ordering, joined,
+                             *find_slot(ordering, leaf_bit(leaves_first(~joined->leaves))), &next));
+        joined = next;
+    }
+    return STATUS_OK;
+}
+
+static Status order_by_cost(Ordering *ordering, LeafSet all) {
+    bool is_exact;
+    TRY(order_exactly(ordering, all, &is_exact));
+    TRY(order_greedily(ordering, all));
+    if (is_exact || ordering->graph->leaves.count > MOST_REFINED_LEAVES) return STATUS_OK;
+    return refine(ordering, *find_slot(ordering, all));
+}
+
 // A filter that the join cannot test gets a group of its own below it.
 static Status implement_split(Memo *memo, const Subset *subset, const Plan *plan) {
     if (plan->kind == PLAN_FILTER) {
@@ -418,13 +443,11 @@ Status order_joins(Memo *memo, Group *group, const Plan *region) {
     TRY(join_graph_of(memo->optimizer, region, &ordering.graph));
     uint32_t count = ordering.graph->leaves.count;
     LeafSet all = join_graph_all(ordering.graph);
-    bool is_exact;
     ordering.kept_splits = count_kept_splits(memo, count);
     TRY(add_leaves(&ordering));
-    TRY(order_exactly(&ordering, all, &is_exact));
-    TRY(order_greedily(&ordering, all));
+    TRY(optimizer_has(memo->optimizer, FEATURE_JOIN_REORDER) ? order_by_cost(&ordering, all)
+                                                             : order_as_written(&ordering, all));
     Subset *whole = *find_slot(&ordering, all);
-    if (!is_exact && count <= MOST_REFINED_LEAVES) TRY(refine(&ordering, whole));
     whole->group = group;
     return enter_subset(&ordering, whole);
 }

@@ -29,8 +29,7 @@ Status memo_group(Memo *memo, const Plan *logical, Group **group) {
 
 Status memo_add_plan(Memo *memo, Group *group, const Plan *logical) {
     TRY(optimizer_adopt(memo->optimizer, logical));
-    if (plan_is_join_region(logical) && optimizer_has(memo->optimizer, FEATURE_JOIN_REORDER))
-        return order_joins(memo, group, logical);
+    if (plan_is_join_region(logical)) return order_joins(memo, group, logical);
     return memo_implement(memo, group, logical);
 }
 
