@@ -34,7 +34,7 @@ static Status use_held(HashJoin *join, const HeldRows *held) {
     state->held = held;
     if (!join->matcher.judges_held) return STATUS_OK;
     TRY(operator_arena(&join->base, join->base.run->context, &state->arena));
-    return ARENA_NEW(state->arena, state->verdicts, held->rows.row_count);
+    return ARENA_NEW(state->arena, state->verdicts, (size_t)held->rows.row_count * 2);
 }
 
 static Status start_join(HashJoin *join) {

@@ -128,6 +128,34 @@ static Status take_chains(Probe *probe, Arena *arena, Pairs *pairs) {
     return STATUS_OK;
 }
 
+// Like take_chains, for held rows that have no partner yet. After the verdicts comes a flag for
+// each held row that says the rest of its chain has none such, so repeated keys cost little.
+static Status take_unmatched(Probe *probe, Arena *arena, Pairs *pairs) {
+    const JoinTable *table = &probe->held->table;
+    if (!table->next || table->is_one_run) return take_chains(probe, arena, pairs);
+    const Verdict *verdicts = probe->held_verdicts;
+    uint8_t *is_settled = probe->held_verdicts + probe->held->rows.row_count;
+    Row *streamed, *held;
+    uint32_t count = 0;
+    TRY(ARENA_TAKE(arena, streamed, BATCH_ROWS));
+    TRY(ARENA_TAKE(arena, held, BATCH_ROWS));
+    for (; probe->row < probe->streamed.row_count; probe->row++) {
+        Row head = probe->heads[probe->row], partner = head;
+        if (head == NO_ROW || __atomic_load_n(&is_settled[head], __ATOMIC_RELAXED)) continue;
+        uint32_t first = count;
+        for (; partner != NO_ROW && count < BATCH_ROWS; partner = table->next[partner]) {
+            streamed[count] = probe->row;
+            held[count] = partner;
+            count += __atomic_load_n(&verdicts[partner], __ATOMIC_RELAXED) != VERDICT_MATCHED;
+        }
+        probe->heads[probe->row] = partner;
+        if (partner != NO_ROW) break;
+        if (count == first) __atomic_store_n(&is_settled[head], true, __ATOMIC_RELAXED);
+    }
+    *pairs = (Pairs){streamed, held, count};
+    return STATUS_OK;
+}
+
 static Status test_pairs(const JoinLogic *logic, const JoinTable *table, Lane *lane,
                          const JoinSides *sides, Pairs *pairs) {
     if (pairs->count == 0) return STATUS_OK;
@@ -253,7 +281,7 @@ Status probe_next(Probe *probe, Operator *self, const Matcher *matcher, Lane *la
     if (probe->row == probe->streamed.row_count) return STATUS_OK;
     JoinSides sides = sides_of(probe);
     Pairs pairs;
-    TRY(take_chains(probe, &lane->scratch, &pairs));
+    TRY((emits_pairs ? take_chains : take_unmatched)(probe, &lane->scratch, &pairs));
     *is_last = probe->row == probe->streamed.row_count;
     TRY(test_pairs(logic, table, lane, &sides, &pairs));
     if (matcher->judges_held)

@@ -39,7 +39,8 @@ typedef struct {
     Padding padding;
 } Probe;
 
-// `held_verdicts` is NULL unless the matcher judges held rows.
+// `held_verdicts` is NULL unless the matcher judges held rows. It is zeroed, and has two entries
+// for each.
 Status probe_start(Probe *probe, Lane *lane, const Batch *streamed, const HeldRows *held,
                    Verdict *held_verdicts);
 // Yields the join's output, in the streamed rows' order.

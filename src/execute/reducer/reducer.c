@@ -50,6 +50,12 @@ static Status push_filter(Operator *self, ColumnId column, JoinFilter *filter) {
         if (step->plan->source == REDUCER_NONE)
             TRY(operator_pass_filter(&step->base, column, filter));
     }
+    // The body's aggregate may now see only a part of some groups.
+    for (Operator *top = self; top->inputs.count > 0 && column_list_find(top->columns, column) >= 0;
+         top = top->inputs.items[0]) {
+        if (top->class->push_filter == operator_pass_guarded_filter)
+            return operator_add_guard(top, column, filter);
+    }
     return STATUS_OK;
 }
 
