@@ -76,6 +76,7 @@ void freshet_disconnect(FreshetConnection *connection) {
     connection->notice_handler = NULL;
     connection->block.is_grouping = false;
     cursors_close_all(connection);
+    shapes_forget(connection);
     while (connection->statements) freshet_finalize(connection->statements);
     block_rollback(connection);
     prepared_forget_all(connection);

@@ -98,6 +98,7 @@ struct FreshetConnection {
 
     FreshetStatement *statements;
     struct NamedStatement *prepared; // By PREPARE.
+    struct ShapeSlot *shapes;
     struct Cursor *cursors;
     struct ForeignKeys *foreign_keys;
     struct Registration *registrations; // See api/arrow.h.

@@ -274,6 +274,8 @@ static const Definition definitions[SETTING_FIRST_FEATURE] = {
     [SETTING_MEMORY_LIMIT] = {"memory_limit", parse_size, NULL,
                               "The most memory that the whole database uses.", 1 << 20,
                               INT64_C(1) << 50},
+    [SETTING_PLAN_CACHE] = {"enable_plan_cache", parse_boolean, "on",
+                            "Lets one-row writes that differ only in literals share a plan."},
     [SETTING_ROW_SECURITY] = {"row_security", parse_boolean, "on", NO_EFFECT},
     [SETTING_SEARCH_PATH] = {"search_path", parse_search_path, "\"$user\", public",
                              "The schemas in which names are looked up."},

@@ -2,6 +2,13 @@
 #include "api/statement/statement.h"
 #include "data/text_form.h"
 
+void parameters_release(FreshetStatement *statement) {
+    Parameters *parameters = &statement->parameters;
+    for (uint32_t i = 0; parameters->rooms && i < parameters->types.count; i++)
+        buffer_release(&parameters->rooms[i].bytes);
+    *parameters = (Parameters){0};
+}
+
 Status parameters_check(FreshetStatement *statement) {
     for (uint32_t i = 0; i < statement->parameters.types.count; i++) {
         if (!statement->parameters.rooms[i].is_set)
@@ -37,14 +44,15 @@ static ALWAYS_INLINE FreshetResult bind(FreshetStatement *statement, int paramet
     FreshetConnection *connection = statement->connection;
     Parameters *parameters = &statement->parameters;
     uint32_t index = (uint32_t)parameter - 1;
-    if (UNLIKELY(index >= parameters->types.count)) {
+    if (UNLIKELY(index >= parameters->types.count || statement->shape)) {
         error_set(&connection->error, SQLSTATE_UNDEFINED_PARAMETER, "there is no parameter $%d",
                   parameter);
         return FRESHET_ERROR;
     }
     Value value = {.int128 = 0, .is_null = !given};
     Arena *arena = &connection->call_arena;
-    Status status = given ? convert(arena, parameters->types.items[index], given, &value) : STATUS_OK;
+    Status status =
+        given ? convert(arena, parameters->types.items[index], given, &value) : STATUS_OK;
     if (status == STATUS_OK) status = parameter_store(statement, index, value);
     if (UNLIKELY(arena->size > 0)) arena_reset(arena);
     // Only now, because the value may have been one of the statement's own results.
@@ -91,10 +99,18 @@ static Status convert_double(Arena *arena, Type type, const void *given, Value *
     return convert_by_cast(arena, TYPE_DOUBLE, *value, type, value);
 }
 
+// Outside a transaction, 'now' and 'today' must not mean the time of the one before.
+Status parameter_parse(Arena *arena, Type type, Text text, Value *value) {
+    FreshetConnection *connection = context_connection(arena->context);
+    if (type.kind >= TYPE_DATE && !connection->block.is_open)
+        connection->session.transaction_time = database_now(connection->database);
+    return text_form_parse(arena, type, text, value);
+}
+
 static Status convert_text(Arena *arena, Type type, const void *given, Value *value) {
     Text text = *(const Text *)given;
     TRY(check_utf8(arena_error(arena), text));
-    return text_form_parse(arena, type, text, value);
+    return parameter_parse(arena, type, text, value);
 }
 
 static Status convert_binary(Arena *arena, Type type, const void *given, Value *value) {

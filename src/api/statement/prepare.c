@@ -27,12 +27,14 @@ static void forget_compiled(FreshetStatement *statement) {
 void freshet_finalize(FreshetStatement *statement) {
     if (!statement) return;
     freshet_reset(statement);
+    if (statement->shape) {
+        shape_return(statement);
+        return;
+    }
     if (statement->next) statement->next->previous = statement->previous;
     *(statement->previous ? &statement->previous->next : &statement->connection->statements) =
         statement->next;
-    Parameters *parameters = &statement->parameters;
-    for (uint32_t i = 0; parameters->rooms && i < parameters->types.count; i++)
-        buffer_release(&parameters->rooms[i].bytes);
+    parameters_release(statement);
     arena_release(&statement->row_arena);
     arena_release(&statement->run_arena);
     forget_compiled(statement);
@@ -105,6 +107,7 @@ static Status compile_command(FreshetStatement *statement) {
 
 Status statement_compile(FreshetStatement *statement) {
     FreshetConnection *connection = statement->connection;
+    if (statement->shape) TRY(shape_abandon(statement));
     forget_compiled(statement);
     if (compile_command(statement) != STATUS_OK) {
         forget_compiled(statement);
@@ -134,8 +137,10 @@ static Status revalidate(FreshetStatement *statement) {
 }
 
 Status statement_prepare(FreshetStatement *statement) {
-    statement->tag = statement->command->tag;
-    statement->access = statement->command->access;
+    if (!statement->shape) {
+        statement->tag = statement->command->tag;
+        statement->access = statement->command->access;
+    }
     if (!statement->command->ends_failure) TRY(block_refuse_if_failed(statement->connection));
     return statement->command->compile ? revalidate(statement) : statement_compile(statement);
 }
@@ -153,9 +158,6 @@ FreshetResult freshet_revalidate(FreshetStatement *statement) {
 // Gives no command if the text holds no more statements.
 static Status parse_and_prepare(FreshetStatement *statement, Text sql, size_t *offset,
                                 TypeList parameter_types) {
-    statement->connection->interrupt.deadline_microseconds = 0;
-    atomic_store_explicit(&statement->connection->interrupt.is_canceled, false,
-                          memory_order_relaxed);
     TRY(parse_statement(&statement->syntax_arena, sql, offset, &statement->syntax));
     if (statement->syntax->kind == SYNTAX_STATEMENT_EMPTY) return STATUS_OK;
     statement->command = command_for(statement->syntax->kind);
@@ -166,9 +168,18 @@ static Status parse_and_prepare(FreshetStatement *statement, Text sql, size_t *o
 Status statement_from_text(FreshetConnection *connection, Text sql, size_t *offset,
                            TypeList parameter_types, FreshetStatement **prepared) {
     FreshetStatement *statement;
+    size_t size;
     *prepared = NULL;
-    TRY(statement_create(connection, &statement));
-    Status status = parse_and_prepare(statement, sql, offset, parameter_types);
+    connection->interrupt.deadline_microseconds = 0;
+    atomic_store_explicit(&connection->interrupt.is_canceled, false, memory_order_relaxed);
+    statement =
+        *offset == 0 && parameter_types.count == 0 ? shape_borrow(connection, sql, &size) : NULL;
+    if (statement)
+        *offset = size;
+    else
+        TRY(statement_create(connection, &statement));
+    Status status = statement->shape ? statement_prepare(statement)
+                                     : parse_and_prepare(statement, sql, offset, parameter_types);
     if (status == STATUS_OK && statement->command)
         *prepared = statement;
     else
@@ -281,7 +292,7 @@ const FreshetColumn *freshet_column(const FreshetStatement *statement, int colum
 }
 
 int freshet_parameter_count(const FreshetStatement *statement) {
-    return statement ? (int)statement->parameters.types.count : 0;
+    return statement && !statement->shape ? (int)statement->parameters.types.count : 0;
 }
 
 const FreshetColumn *freshet_parameter(const FreshetStatement *statement, int parameter) {

@@ -100,6 +100,7 @@ struct FreshetStatement {
     Compiled compiled;
     Run run;
     struct Appender *appender;
+    struct ShapeSlot *shape; // If set, its parameters stand for the literals that were written.
     FreshetReader *reader;
     void *reader_user;
 
@@ -153,7 +154,9 @@ static inline int64_t wait_until(int64_t wait, int64_t deadline) {
 }
 
 // parameters.c. The value is of the parameter's type.
+Status parameter_parse(Arena *arena, Type type, Text text, Value *value);
 Status parameter_store(FreshetStatement *statement, uint32_t index, Value value);
+void parameters_release(FreshetStatement *statement); // It then has none.
 Status parameters_check(FreshetStatement *statement);
 
 // values.c: between vectors and the forms that freshet.h gives each type.
@@ -163,6 +166,13 @@ Status vector_to_public(Arena *arena, const Vector *flat, uint32_t count, Freshe
 Status vector_from_public(Arena *arena, Type type, const FreshetVector *source, size_t offset,
                           uint32_t count, Vector *vector);
 Status check_utf8(Error *error, Text text); // Also checks the size.
+
+// shape.c. Gives a statement for the start of the text, and how much text that is, or else NULL.
+FreshetStatement *shape_borrow(FreshetConnection *connection, Text sql, size_t *size);
+void shape_place_error(const FreshetStatement *statement); // Moves it into the written text.
+void shape_return(FreshetStatement *statement);
+Status shape_abandon(FreshetStatement *statement); // It is then the statement that was written.
+void shapes_forget(FreshetConnection *connection);
 
 // appender.c.
 void appender_clear(struct Appender *appender);

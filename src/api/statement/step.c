@@ -99,6 +99,7 @@ static Status run_command(FreshetStatement *statement) {
 static Status fail(FreshetStatement *statement) {
     end_run(statement);
     if (statement->appender) appender_clear(statement->appender);
+    if (statement->shape) shape_place_error(statement);
     block_fail(statement->connection);
     return STATUS_FAILED;
 }

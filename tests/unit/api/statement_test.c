@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "api/embed.h"
+#include "base/random.h"
 #include "support/sql.h"
 
 static FreshetConnection *connection_of(void **state) { return ((SqlFixture *)*state)->connection; }
@@ -90,6 +91,69 @@ static void a_rollback_ends_the_queries_that_saw_it(void **state) {
     assert_int_equal(freshet_step(query), FRESHET_ROW);
     sql_execute(connection, "ROLLBACK");
     assert_failed_with(connection, freshet_step(query), "24000");
+}
+
+static void assert_same_answers(FreshetConnection *const *connections, const char *sql) {
+    char *expected = sql_answer(connections[1], sql);
+    size_t position = expected[0] == 'e' ? freshet_error(connections[1])->position : 0;
+    assert_sql_answer(connections[0], sql, expected);
+    if (expected[0] == 'e' && freshet_error(connections[0])->position != position)
+        fail_msg("%s: the error is at %zu, not %zu", sql, freshet_error(connections[0])->position,
+                 position);
+    free(expected);
+}
+
+static void shared_plans_change_no_result(void **state) {
+    static const char *const literals[] = {
+        "1",       "2",      "40000",  "-3",      "2147483648",
+        "1.5",     "2.125",  "0.005",  "1e2",     "'1'",
+        "'2.125'", "'abcd'", "'ab  '", "'it''s'", "'2024-02-29 12:00'",
+        "NULL",
+    };
+    static const char *const columns[] = {"s", "n", "f", "v", "c", "d"};
+    static const char *const forms[] = {
+        "INSERT INTO t (%s) VALUES (%s) -- %s",
+        "UPDATE t SET %s = %s WHERE id = %s",
+        "UPDATE t SET %s = n * %s - 1 WHERE id = %s;",
+        "UPDATE t SET %s = %s / 3 WHERE s = %s",
+        "UPDATE t SET s = s + 1 WHERE %s = %s AND id = %s",
+    };
+    FreshetConnection *connections[2] = {connection_of(state)};
+    assert_int_equal(freshet_connect(((SqlFixture *)*state)->database, &connections[1]),
+                     FRESHET_OK);
+    sql_execute(connections[1], "SET enable_plan_cache = off");
+    assert_same_answers(connections,
+                        "CREATE TEMP TABLE t (id serial PRIMARY KEY, s smallint DEFAULT 1, n "
+                        "numeric(8, 2) DEFAULT 2.13, f real, v varchar(3), c char(2), d date)");
+    Random random = {7};
+    for (int round = 0; round < 600; round++) {
+        const char *column = columns[random_next(&random) % COUNT_OF(columns)],
+                   *form = forms[random_next(&random) % COUNT_OF(forms)];
+        for (int repeat = 0; repeat < 12; repeat++) {
+            char sql[128];
+            (void)snprintf(sql, sizeof sql, form, column,
+                           literals[random_next(&random) % COUNT_OF(literals)],
+                           literals[repeat % 3]);
+            assert_same_answers(connections, sql);
+            assert_same_answers(connections, "SELECT * FROM t WHERE id <= 2 ORDER BY id");
+        }
+        if (round == 300) assert_same_answers(connections, "ALTER TABLE t ALTER d TYPE timestamp");
+    }
+    assert_same_answers(connections, "SELECT * FROM t ORDER BY id");
+}
+
+static void a_shared_plan_is_not_seen_by_its_holder(void **state) {
+    FreshetConnection *connection = connection_of(state);
+    sql_execute(connection, "CREATE TABLE t (d date)");
+    sql_execute(connection, "INSERT INTO t VALUES ('2020-01-01')");
+    FreshetStatement *held = sql_prepare(connection, "INSERT INTO t VALUES ('2020-01-02 12:00')");
+    assert_int_equal(freshet_parameter_count(held), 0);
+    assert_failed_with(connection, freshet_bind_null(held, 1), "42P02");
+    sql_execute(connection,
+                "INSERT INTO t VALUES ('2020-01-03'); ALTER TABLE t ALTER d TYPE timestamp");
+    assert_int_equal(freshet_step(held), FRESHET_DONE);
+    assert_sql_answer(connection, "SELECT d FROM t ORDER BY d OFFSET 1",
+                      "2020-01-02 12:00:00\n2020-01-03 00:00:00\n");
 }
 
 static void a_group_commits_together(void **state) {
@@ -301,6 +365,8 @@ int main(void) {
         SQL_TEST(a_statement_follows_the_schema),
         SQL_TEST(rows_stream_from_one_snapshot),
         SQL_TEST(a_rollback_ends_the_queries_that_saw_it),
+        SQL_TEST(shared_plans_change_no_result),
+        SQL_TEST(a_shared_plan_is_not_seen_by_its_holder),
         SQL_TEST(a_group_commits_together),
         SQL_TEST(an_appender_applies_defaults_constraints_and_views),
         SQL_TEST(copy_streams_both_ways),

@@ -197,6 +197,16 @@ static void rows_expire_as_the_clock_moves(void **state) {
     assert_int_equal(freshet_close(sql.database, NULL), FRESHET_OK);
 }
 
+static void the_literal_now_is_never_stale(void **state) {
+    int64_t seconds = 0;
+    SqlFixture sql = open_with(&(Embedding){.read_clock = read_clock, .clock = &seconds}, NULL);
+    sql_execute(sql.connection, "CREATE TABLE t (at timestamptz)");
+    for (seconds = 1; seconds <= 4; seconds++)
+        sql_execute(sql.connection, "INSERT INTO t VALUES ('now')");
+    assert_sql_answer(sql.connection, "SELECT sum(extract(epoch FROM at))::int FROM t", "10\n");
+    assert_int_equal(freshet_close(sql.database, NULL), FRESHET_OK);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SQL_TEST(each_commit_comes_netted_and_in_order),
@@ -204,6 +214,7 @@ int main(void) {
         SQL_TEST(a_step_waits_for_the_writer),
         UNIT_TEST(a_subscriber_resumes_across_restarts),
         UNIT_TEST(rows_expire_as_the_clock_moves),
+        UNIT_TEST(the_literal_now_is_never_stale),
     };
     return UNIT_RUN(tests);
 }
