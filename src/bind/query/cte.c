@@ -1,21 +1,10 @@
 #include "bind/query/cte.h"
 
+#include "bind/query/guard.h"
 #include "bind/query/query.h"
 #include "bind/scope.h"
 #include "bind/value/row.h"
 #include "bind/value/value.h"
-
-static Status note_volatility(Arena *arena, const Expression **value, void *state) {
-    *(bool *)state |= expression_volatility(*value) == VOLATILITY_VOLATILE;
-    return STATUS_OK;
-}
-
-Status cte_must_run_once(Arena *arena, const Plan *plan, bool *must_run_once) {
-    TRY(context_check_stack(arena->context));
-    TRY(plan_visit_node(plan, &(NodeVisitor){arena, must_run_once, note_volatility}));
-    LIST_EACH (input, plan->inputs) TRY(cte_must_run_once(arena, *input, must_run_once));
-    return STATUS_OK;
-}
 
 static Status name_columns(Binder *binder, Cte *cte) {
     if (scope_rename_fields(binder, &cte->fields, cte->syntax->columns, "WITH query",
@@ -48,7 +37,7 @@ static Status bind_cte(Binder *binder, CteScope *scope, Cte *cte) {
     WithNode *node = &cte->node;
     *node = (WithNode){++binder->query->last_cte, syntax->name, cte->plan->columns};
     node->must_materialize = cte->writes || syntax->materialization == SYNTAX_CTE_MATERIALIZED;
-    TRY(cte_must_run_once(binder->arena, cte->plan, &node->must_materialize));
+    TRY(plan_find_value(binder->arena, cte->plan, is_volatile, &node->must_materialize));
     node->must_inline =
         !node->must_materialize && syntax->materialization == SYNTAX_CTE_NOT_MATERIALIZED;
     cte->state = CTE_BOUND;
@@ -94,30 +83,36 @@ Status cte_scope_close(Binder *binder, CteScope *scope, const Plan **plan) {
     return STATUS_OK;
 }
 
+const Plan *plan_consumer(Binder *binder, const WithNode *with, AssignmentList *renamings) {
+    Arena *arena = binder->arena;
+    ConsumerNode consumer = {with->cte, with->name};
+    *renamings = (AssignmentList){0};
+    if (query_new_columns(binder->query, with->shared, &consumer.defined) != STATUS_OK) return NULL;
+    if (assignment_pass(arena, renamings, consumer.defined) != STATUS_OK) return NULL;
+    if (LIST_NEW(arena, &consumer.sources, with->shared.count) != STATUS_OK) return NULL;
+    for (uint32_t i = 0; i < with->shared.count; i++) {
+        renamings->items[i].column = with->shared.items[i];
+        consumer.sources.items[i] = with->shared.items[i].id;
+    }
+    return plan_new(arena, (Plan){.kind = PLAN_CONSUMER, .consumer = consumer});
+}
+
 static Status consume(Binder *binder, Cte *cte, const Plan **plan, FieldList *fields) {
     Arena *arena = binder->arena;
-    ColumnList shared = cte->node.shared;
-    ConsumerNode consumer = {cte->node.cte, cte->syntax->name};
-    AssignmentList renamings = {0};
-    TRY(query_new_columns(binder->query, shared, &consumer.defined));
-    for (uint32_t i = 0; i < shared.count; i++) {
-        Assignment renaming = {shared.items[i],
-                               expression_column(arena, consumer.defined.items[i])};
-        TRY(ALLOCATED(renaming.expression));
-        TRY(LIST_APPEND(arena, &renamings, renaming));
-        TRY(LIST_APPEND(arena, &consumer.sources, renaming.column.id));
-    }
+    AssignmentList renamings;
+    TRY(ALLOCATED(*plan = plan_consumer(binder, &cte->node, &renamings)));
     *fields = cte->fields;
     TRY(LIST_UNSHARE(arena, fields));
     LIST_EACH (field, *fields) {
         if (field->row) {
             TRY(expression_substitute(arena, &field->row, renamings));
         } else {
-            field->column = consumer.defined.items[column_list_find(shared, field->column.id)];
+            field->column =
+                (*plan)->columns.items[column_list_find(cte->node.shared, field->column.id)];
         }
     }
     cte->use_count++;
-    return ALLOCATED(*plan = plan_new(arena, (Plan){.kind = PLAN_CONSUMER, .consumer = consumer}));
+    return STATUS_OK;
 }
 
 static Status check_self_reference(Binder *binder, const CteScope *scope, const Cte *cte) {
@@ -252,7 +247,7 @@ Status bind_recursive_union(Binder *binder, Cte *cte, Rows *rows) {
     RowsList terms = {.items = anchor_and_step, .count = 2};
     cte->state = CTE_ANCHORING;
     TRY(bind_leading_arms(binder, set, set->arms.count - 1, anchor));
-    cte->node = (WithNode){++binder->query->last_cte};
+    cte->node = (WithNode){++binder->query->last_cte, cte->syntax->name};
     LIST_EACH (output, anchor->outputs) {
         Column column =
             query_new_column(binder->query, growing_type(output->value->type), output->name);

@@ -40,5 +40,5 @@ Status cte_read(Binder *binder, const char *name, const Plan **plan, FieldList *
 Cte *cte_defined_by(const Binder *binder, const SyntaxQuery *query);
 Status bind_recursive_union(Binder *binder, Cte *cte, Rows *rows);
 
-// Whether running the plan twice could give other rows.
-Status cte_must_run_once(Arena *arena, const Plan *plan, bool *must_run_once);
+// Reads all the shared columns. `renamings` leads from those to the consumer's own.
+const Plan *plan_consumer(Binder *binder, const WithNode *with, AssignmentList *renamings);

@@ -1,6 +1,7 @@
 // The plan of a grouping. Several sets are plain groups over one shared input, united.
 #include "bind/query/cte.h"
 #include "bind/query/group.h"
+#include "bind/query/guard.h"
 #include "bind/value/value.h"
 
 // What one set computes. `keys` has the input's column for each key of the grouping.
@@ -101,26 +102,17 @@ static Status plan_one_set(Grouping *grouping, GroupInput *input, const Plan **p
 
 static Status consume_input(Binder *binder, const WithNode *with, GroupInput *input) {
     Arena *arena = binder->arena;
-    ConsumerNode consumer = {with->cte, with->name};
-    AssignmentList renamings = {0};
-    TRY(query_new_columns(binder->query, with->shared, &consumer.defined));
-    for (uint32_t i = 0; i < with->shared.count; i++) {
-        Assignment renaming = {with->shared.items[i],
-                               expression_column(arena, consumer.defined.items[i])};
-        TRY(ALLOCATED(renaming.expression));
-        TRY(LIST_APPEND(arena, &renamings, renaming));
-        TRY(LIST_APPEND(arena, &consumer.sources, renaming.column.id));
-    }
+    AssignmentList renamings;
+    TRY(ALLOCATED(input->input = plan_consumer(binder, with, &renamings)));
     TRY(LIST_UNSHARE(arena, &input->keys));
     LIST_EACH (key, input->keys)
-        *key = consumer.defined.items[column_list_find(with->shared, key->id)];
+        *key = input->input->columns.items[column_list_find(with->shared, key->id)];
     TRY(LIST_UNSHARE(arena, &input->aggregates));
     LIST_EACH (aggregate, input->aggregates) {
         aggregate->column.id = ++binder->query->last_column;
         TRY(expression_substitute(arena, &aggregate->expression, renamings));
     }
-    return ALLOCATED(input->input =
-                         plan_new(arena, (Plan){.kind = PLAN_CONSUMER, .consumer = consumer}));
+    return STATUS_OK;
 }
 
 // Emits every key, then the aggregates, then the results of GROUPING.
@@ -170,7 +162,7 @@ static Status plan_many_sets(Grouping *grouping, const GroupInput *input, const 
     Arena *arena = binder->arena;
     WithNode with = {++binder->query->last_cte, "grouping_input"};
     TRY(find_shared_columns(arena, input, &with.shared));
-    TRY(cte_must_run_once(arena, input->input, &with.must_materialize));
+    TRY(plan_find_value(arena, input->input, is_volatile, &with.must_materialize));
     PlanList arms;
     TRY(LIST_NEW(arena, &arms, grouping->sets.count));
     for (uint32_t i = 0; i < arms.count; i++)

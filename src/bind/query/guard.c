@@ -21,16 +21,31 @@ static WalkStep stop_at_hazard(const Expression *value, void *state) {
 
 bool is_hazard(const Expression *value) { return expression_walk(value, stop_at_hazard, NULL); }
 
-static Status note_hazard(Arena *arena, const Expression **value, void *has_hazard) {
-    *(bool *)has_hazard |= is_hazard(*value);
+typedef struct {
+    bool (*test)(const Expression *);
+    bool *is_found;
+} ValueSearch;
+
+static Status note_value(Arena *arena, const Expression **value, void *state) {
+    const ValueSearch *search = state;
+    *search->is_found = *search->is_found || search->test(*value);
     return STATUS_OK;
 }
 
-Status plan_has_hazard(Arena *arena, const Plan *plan, bool *has_hazard) {
+static Status search_node(Arena *arena, const Plan *plan, ValueSearch search) {
+    return plan_visit_node(plan, &(NodeVisitor){arena, &search, note_value});
+}
+
+Status plan_find_value(Arena *arena, const Plan *plan, bool (*test)(const Expression *),
+                       bool *is_found) {
     TRY(context_check_stack(arena->context));
-    TRY(plan_visit_node(plan, &(NodeVisitor){arena, has_hazard, note_hazard}));
-    LIST_EACH (input, plan->inputs) TRY(plan_has_hazard(arena, *input, has_hazard));
+    TRY(search_node(arena, plan, (ValueSearch){test, is_found}));
+    LIST_EACH (input, plan->inputs) TRY(plan_find_value(arena, *input, test, is_found));
     return STATUS_OK;
+}
+
+bool is_volatile(const Expression *value) {
+    return expression_volatility(value) == VOLATILITY_VOLATILE;
 }
 
 // True where an earlier part settles the whole. NULL if this part never does.
@@ -80,7 +95,7 @@ Status guard_for_branch(Arena *arena, const Branch *branch, const Expression **g
     if (cases.count == 0) return STATUS_OK;
     TRY(append_value(arena, &cases, expression_boolean(arena, true)));
     TRY(ALLOCATED(*guard = expression_case(arena, cases)));
-    if (expression_volatility(*guard) == VOLATILITY_VOLATILE || reads_match(*guard)) *guard = NULL;
+    if (is_volatile(*guard) || reads_match(*guard)) *guard = NULL;
     return STATUS_OK;
 }
 
@@ -88,7 +103,7 @@ Status guard_plan(Arena *arena, const Expression *guard, const Plan **plan) {
     TRY(context_check_stack(arena->context));
     Plan node = **plan;
     bool is_guarded = false;
-    TRY(plan_visit_node(*plan, &(NodeVisitor){arena, &is_guarded, note_hazard}));
+    TRY(search_node(arena, *plan, (ValueSearch){is_hazard, &is_guarded}));
     TRY(LIST_UNSHARE(arena, &node.inputs));
     LIST_EACH (input, node.inputs) {
         TRY(guard_plan(arena, guard, input));

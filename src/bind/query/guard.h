@@ -15,7 +15,10 @@ typedef struct Branch {
 bool is_conditional(const Expression *value);
 // Whether it can fail other than by overflowing, which no query guards against.
 bool is_hazard(const Expression *value);
-Status plan_has_hazard(Arena *arena, const Plan *plan, bool *has_hazard);
+bool is_volatile(const Expression *value);
+// Sets `*is_found` if any expression in the tree passes the test, and else leaves it.
+Status plan_find_value(Arena *arena, const Plan *plan, bool (*test)(const Expression *),
+                       bool *is_found);
 
 // Whether it needs the match of a row pattern, which no subquery's join can know.
 bool reads_match(const Expression *value);

@@ -128,10 +128,16 @@ Status bind_query(Binder *binder, const SyntaxQuery *query, Rows *rows) {
     TRY(context_check_stack(binder->arena->context));
     TRY(context_check_interrupt(binder->arena->context));
     binder->locks_rows |= query->locks_rows;
-    CteScope ctes;
-    if (query->ctes.count > 0) TRY(cte_scope_open(binder, query, &ctes));
-    if (bind_body(binder, query, rows) != STATUS_OK) return binder_locate(binder, query->position);
-    return query->ctes.count > 0 ? cte_scope_close(binder, &ctes, &rows->plan) : STATUS_OK;
+    Level *level = binder->level;
+    CteScope ctes, *outer_ctes = binder->ctes;
+    bool has_ctes = query->ctes.count > 0;
+    if ((!has_ctes || cte_scope_open(binder, query, &ctes) == STATUS_OK) &&
+        bind_body(binder, query, rows) == STATUS_OK)
+        return has_ctes ? cte_scope_close(binder, &ctes, &rows->plan) : STATUS_OK;
+    // A failure leaves these pointing into frames that have ended.
+    binder->level = level;
+    binder->ctes = outer_ctes;
+    return binder_locate(binder, query->position);
 }
 
 Status refuse_recursion(Binder *binder, uint32_t earlier_count, const char *construct) {

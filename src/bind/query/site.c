@@ -126,7 +126,8 @@ static Status place_subquery(Site *site, Subquery *subquery, const Expression **
     }
     PlacedSubquery placed = {*value};
     bool has_hazard = false;
-    if (site->branch && subquery->plan) TRY(plan_has_hazard(arena, subquery->plan, &has_hazard));
+    if (site->branch && subquery->plan)
+        TRY(plan_find_value(arena, subquery->plan, is_hazard, &has_hazard));
     if (has_hazard) TRY(guard_for_branch(arena, site->branch, &placed.guard));
     const PlacedSubquery *earlier = find_placed(site, subquery, *value, placed.guard);
     if (earlier) placed = *earlier;

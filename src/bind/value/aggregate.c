@@ -89,13 +89,20 @@ static const Expression *bind_parts(Binder *binder, const Syntax *syntax) {
     return with_filter(arena, aggregate, bind_condition(binder, options->filter, "FILTER"));
 }
 
+// Gives the clause to restore after an aggregate's arguments.
+static Clause enter_arguments(Level *level) {
+    Clause outer = level->clause;
+    if (outer.allowances & (ALLOW_WINDOWS | ALLOW_SETS))
+        level->clause.name = "aggregate function calls";
+    level->clause.allowances &= ALLOW_SUBQUERIES | ALLOW_AGGREGATES;
+    return outer;
+}
+
 const Expression *bind_aggregate_call(Binder *binder, const Syntax *syntax) {
     if (check_form(binder, syntax) != STATUS_OK) return NULL;
-    Clause *clause = &binder->level->clause, outer = *clause;
-    if (outer.allowances & (ALLOW_WINDOWS | ALLOW_SETS)) clause->name = "aggregate function calls";
-    clause->allowances &= ALLOW_SUBQUERIES | ALLOW_AGGREGATES;
+    Clause outer = enter_arguments(binder->level);
     const Expression *aggregate = bind_parts(binder, syntax);
-    *clause = outer;
+    binder->level->clause = outer;
     if (aggregate && binder->unsettled_count > 0) settle_parameters(binder, aggregate);
     return aggregate;
 }
@@ -236,11 +243,13 @@ const Expression *bind_hypothetical_rank(Binder *binder, const Syntax *syntax) {
     uint32_t start = binder->references.count;
     ExpressionList values;
     OrderKeyList order = {0};
+    Clause outer = enter_arguments(binder->level);
     const Expression *filter = syntax->call->filter
                                    ? bind_condition(binder, syntax->call->filter, "FILTER")
                                    : expression_boolean(arena, true);
     if (!filter || bind_scalars(binder, syntax->arguments, &values) != STATUS_OK) return NULL;
     if (bind_order_keys(binder, syntax->call->order_by, &order) != STATUS_OK) return NULL;
+    binder->level->clause = outer;
     if ((!is_fraction && !strstr(syntax->name, "rank")) || values.count != order.count) {
         return bind_refuse(binder, 0, SQLSTATE_UNDEFINED_FUNCTION,
                            "function %s does not exist for these arguments and ordering columns",
