@@ -70,14 +70,17 @@ static Status check_tree(Arena *arena, const Plan *plan) {
 }
 
 // Ties break by the input's key, or else by all its other columns. Rows that still tie are alike.
-static Status find_tie_order(Arena *arena, const Plan *input, ColumnList partition,
-                             SortKeyList order, SortKeyList *ties) {
+static Status find_tie_order(Query *query, Plan *node, ColumnList partition, SortKeyList order,
+                             SortKeyList *ties) {
+    Arena *arena = query->arena;
+    const Plan **input = node->inputs.items;
     ColumnList settled = partition, candidates;
     bool has_key;
     LIST_EACH (key, order) TRY(LIST_APPEND(arena, &settled, key->column));
-    TRY(plan_derive(arena, input));
-    TRY(plan_find_key(arena, input, &candidates, &has_key));
-    if (!has_key) candidates = input->columns;
+    TRY(plan_derive(arena, *input));
+    TRY(plan_find_key(arena, *input, &candidates, &has_key));
+    if (!has_key) candidates = (*input)->columns;
+    if (!has_key) TRY(add_exact_key(query, input, &candidates));
     LIST_EACH (column, candidates) {
         if (column_list_find(settled, column->id) < 0)
             TRY(LIST_APPEND(arena, ties, (SortKey){*column}));
@@ -111,9 +114,9 @@ static Status settle_node(Query *query, const ViewRecord *record, Plan node, con
     if (node.kind == PLAN_LIMIT && !node.limit.count && !node.limit.offset)
         return ALLOCATED(*settled = input);
     if (node.kind == PLAN_LIMIT && !node.limit.keeps_ties) {
-        TRY(find_tie_order(arena, input, (ColumnList){0}, node.limit.order, &node.limit.order));
+        TRY(find_tie_order(query, &node, (ColumnList){0}, node.limit.order, &node.limit.order));
     } else if (node.kind == PLAN_WINDOW || node.kind == PLAN_PATTERN) {
-        TRY(find_tie_order(arena, input, node.window.partition, node.window.order,
+        TRY(find_tie_order(query, &node, node.window.partition, node.window.order,
                            &node.window.tie_order));
         node.window.holds_open_matches = node.window.pattern && record->holds_open_matches;
         if (!node.window.pattern) return reduce_window_sums(query, &node, settled);

@@ -16,11 +16,19 @@ static Status add_equality(Arena *arena, Dependencies *result, ColumnId a, Colum
     return LIST_APPEND(arena, &result->list, equality);
 }
 
+// An expression can tell apart values that are equal, such as 0 and -0.
+static WalkStep find_loose_column(const Expression *expression, void *state) {
+    bool is_loose = expression->kind == EXPRESSION_COLUMN &&
+                    !types_are_interchangeable(expression->type, expression->type);
+    return is_loose ? WALK_STOP : WALK_CONTINUE;
+}
+
 static Status add_computed(Arena *arena, Dependencies *result, ColumnId column,
                            const Expression *expression) {
     if (expression->kind == EXPRESSION_COLUMN)
         return add_equality(arena, result, column, expression->column.id);
-    if (expression_is_volatile(expression)) return STATUS_OK;
+    if (expression_is_volatile(expression) || expression_walk(expression, find_loose_column, NULL))
+        return STATUS_OK;
     ColumnSet from = {0}, to = {0};
     TRY(expression_add_columns(arena, expression, &from));
     TRY(column_set_add(arena, &to, column));

@@ -128,11 +128,14 @@ static Status cover_bound(Arena *arena, const WindowNode *window, FrameUnit unit
 
 // Others may round in a way that depends on where the span starts.
 static bool is_exact(const Expression *call) {
-    static const char *const exact[] = {"count",      "exact_sum", "exact_sum_merge", "min",
-                                        "max",        "bool_and",  "bool_or",         "every",
-                                        "bit_and",    "bit_or",    "bit_xor",         "array_agg",
-                                        "string_agg", "json_agg",  "jsonb_agg",       NULL};
+    static const char *const exact[] = {
+        "count",  "exact_sum", "exact_sum_merge", "bool_and",   "bool_or",  "every",     "bit_and",
+        "bit_or", "bit_xor",   "array_agg",       "string_agg", "json_agg", "jsonb_agg", NULL};
     static const char *const sums[] = {"sum", "avg", NULL};
+    static const char *const extremes[] = {"min", "max", NULL};
+    // Of two equal intervals either may win. The two zeros were made one by the view's definition.
+    if (is_named(call, extremes))
+        return type_is_floating(call->type) || types_are_interchangeable(call->type, call->type);
     return is_named(call, exact) || (is_named(call, sums) && !type_is_floating(call->type));
 }
 

@@ -234,6 +234,20 @@ static bool is_reduced_in_window(const Expression *call) {
            (name_equal(call->function->name, "sum") && type_is_floating(call->type));
 }
 
+// Adding zero turns -0 into 0, so that it does not matter which of the two an extreme meets first.
+static Status unify_zeros(Arena *arena, const Expression **call) {
+    Expression fields = **call;
+    bool is_extreme =
+        fields.kind == EXPRESSION_AGGREGATE &&
+        (name_equal(fields.function->name, "min") || name_equal(fields.function->name, "max"));
+    if (!is_extreme || !type_is_floating(fields.type)) return STATUS_OK;
+    TRY(LIST_UNSHARE(arena, &fields.children));
+    const Expression *zero = expression_constant(arena, fields.type, (Value){.int128 = 0});
+    fields.children.items[0] =
+        expression_call(arena, "+", EXPRESSIONS(fields.children.items[0], zero));
+    return ALLOCATED(*call = expression_new(arena, fields));
+}
+
 Status reduce_window_sums(Query *query, const Plan *window, const Plan **reduced) {
     Arena *arena = query->arena;
     Reduction reduction = {query, arena};
@@ -244,7 +258,9 @@ Status reduce_window_sums(Query *query, const Plan *window, const Plan **reduced
     LIST_EACH (call, window->window.calls) {
         Assignment result = {call->column};
         if (!is_reduced_in_window(call->call)) {
-            TRY(LIST_APPEND(arena, &fields.window.calls, *call));
+            WindowCall kept = *call;
+            TRY(unify_zeros(arena, &kept.call));
+            TRY(LIST_APPEND(arena, &fields.window.calls, kept));
             continue;
         }
         reduction.calls = (AssignmentList){0};
