@@ -1,5 +1,6 @@
 """TPC-H and the row patterns from Parquet files, on a Dask cluster and in one process."""
 
+import importlib
 import os
 import signal
 import sys
@@ -70,12 +71,14 @@ def pattern_files(bench: Bench) -> Path:
 
 @contextmanager
 def local_cluster(bench: Bench) -> Iterator[Any]:
-    from distributed import Client, LocalCluster
+    distributed = importlib.import_module("distributed")  # Only this suite needs it.
 
     address = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
     with (
-        LocalCluster(n_workers=bench.threads, threads_per_worker=1, **address) as cluster,
-        Client(cluster) as client,
+        distributed.LocalCluster(
+            n_workers=bench.threads, threads_per_worker=1, **address
+        ) as cluster,
+        distributed.Client(cluster) as client,
     ):
         yield client
 

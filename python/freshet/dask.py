@@ -19,16 +19,17 @@ import pyarrow
 
 from . import _connection, _native
 from ._cursor import Cursor, encode_sql
-from ._errors import OperationalError, ProgrammingError, translated
+from ._errors import NotSupportedError, OperationalError, ProgrammingError, translated
 
 if TYPE_CHECKING:
     from distributed import Client, Future
 
 __all__ = ["Connection", "connect"]
 
-_FIRST_WORD = re.compile(r"(?:\s|--[^\n]*|/\*.*?\*/)*(\w*)", re.DOTALL)
-_REPEATED_BY_WORKERS = {"create", "drop", "set", "reset"}
-_ANSWERED_BY_CLIENT = {"explain", "show"}
+_COMMENT = re.compile(r"--[^\n]*|/\*.*?\*/", re.DOTALL)
+_REPEATED_BY_WORKERS = re.compile(r"(create (or replace )?(temp\w* )?view|drop view|set|reset)\b")
+_ANSWERED_BY_CLIENT = re.compile(r"(explain|show)\b")
+_FIXED_SETTING = re.compile(r'set (session |local )?"?(segments|threads)\b')
 
 
 class _Slice(NamedTuple):
@@ -213,14 +214,16 @@ class Connection:
 
     def sql(self, sql: str) -> Cursor:
         """Runs one statement: a query, COPY (query) TO a directory, CREATE VIEW, SET or EXPLAIN."""
-        match = _FIRST_WORD.match(sql)
-        word = match[1].lower() if match else ""
+        words = " ".join(_COMMENT.sub(" ", sql).lower().split())
+        if _FIXED_SETTING.match(words):
+            raise NotSupportedError("a task has one thread, and connect() sets segments", "0A000")
+        is_repeated = _REPEATED_BY_WORKERS.match(words)
         with self._local._turn, translated:
-            if word not in _REPEATED_BY_WORKERS | _ANSWERED_BY_CLIENT:
+            if not is_repeated and not _ANSWERED_BY_CLIENT.match(words):
                 return self._distribute(sql)
             statement = _prepare(self._local, sql, self.segments or max(len(self._places()), 1))
             cursor = _start(self._local, statement, [])
-            if word in _REPEATED_BY_WORKERS:
+            if is_repeated:
                 definitions = (*self._session.definitions, sql)
                 self._session = self._session._replace(definitions=definitions)
             return cursor

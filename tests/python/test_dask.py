@@ -120,10 +120,18 @@ def test_a_workers_error_keeps_its_sqlstate(spread):
 
 
 @pytest.mark.parametrize(
-    "sql", ["SELECT * FROM t", "INSERT INTO t VALUES (1)", "SELECT $1::int", "BEGIN"]
+    "sql",
+    [
+        "SELECT * FROM t",
+        "INSERT INTO t VALUES (1)",
+        "SELECT $1::int",
+        "BEGIN",
+        "CREATE TABLE u AS SELECT * FROM sales",
+        "SET threads = 2",
+    ],
 )
 def test_what_cannot_be_spread_is_refused(spread, sql):
-    spread.sql("CREATE TABLE t (a int)")
+    spread._local.sql("CREATE TABLE t (a int)")
     with pytest.raises(freshet.NotSupportedError):
         spread.sql(sql)
 
