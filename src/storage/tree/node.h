@@ -26,7 +26,7 @@ typedef struct {
 
 // Where the bytes of a short key are put together.
 typedef struct {
-    char bytes[sizeof(Entry)];
+    char bytes[sizeof(Entry) + sizeof(uint64_t)]; // A word is loaded from near the key's end.
 } KeyRoom;
 
 typedef struct Node Node;
