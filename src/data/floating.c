@@ -167,6 +167,14 @@ static bool shortest_by_integers(double number, int mantissa_bits, DecimalDigits
     return false;
 }
 
+// A decimal just between two binary numbers reads back right, but PostgreSQL does not print it.
+static bool is_halfway(DecimalDigits decimal, bool is_single) {
+    if (decimal.exponent < 0 || decimal.exponent > EXACT_POWER_LIMIT + 1) return false;
+    UInt128 odd_part = (UInt128)(decimal.digits >> __builtin_ctzll(decimal.digits)) *
+                       (UInt128)(powers_of_ten[decimal.exponent] >> decimal.exponent);
+    return odd_part >> (is_single ? FLT_MANT_DIG : DBL_MANT_DIG) == 1;
+}
+
 static DecimalDigits shortest(double number, bool is_single) {
     DecimalDigits result;
     if (shortest_by_integers(number, is_single ? FLT_MANT_DIG : DBL_MANT_DIG, &result))
@@ -175,8 +183,12 @@ static DecimalDigits shortest(double number, bool is_single) {
     if (number < (is_single ? FLT_MIN : DBL_MIN)) count = 1;
     for (;; count++) {
         result = double_round_to_digits(number, count);
-        double back = double_from_decimal(result.digits, result.exponent);
-        if (count == DBL_DECIMAL_DIG || (is_single ? (float)back : back) == number) return result;
+        char text[NUMERIC_TEXT_SIZE];
+        size_t size = numeric_format(result.digits, 0, false, text);
+        Decimal decimal = {{text, size}, (int64_t)size, .exponent = result.exponent};
+        if (count == DBL_DECIMAL_DIG ||
+            (convert(&decimal, is_single) == number && !is_halfway(result, is_single)))
+            return result;
     }
 }
 

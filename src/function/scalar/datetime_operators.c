@@ -132,7 +132,7 @@ static ALWAYS_INLINE uint32_t subtract_date_step(const void *left, size_t i, con
                                                  size_t j, void *results, size_t row) {
     int32_t a = ((const int32_t *)left)[i], b = ((const int32_t *)right)[j];
     ((uint32_t *)results)[row] = (uint32_t)a - (uint32_t)b;
-    return !date_is_in_range(a) | !date_is_in_range(b);
+    return !date_is_in_range(MIN(a, b)) || !date_is_in_range(MAX(a, b));
 }
 FAST_KERNEL(subtract_dates_quickly, map_pairs(subtract_date_step, call, results));
 

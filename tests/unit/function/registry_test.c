@@ -76,8 +76,10 @@ static void the_manual_lists_every_function(void **state) {
             print_name(&page, name, sections[i].tables);
     }
     bool is_current = name_equal(buffer_terminated(&page), text);
-    if (getenv("FRESHET_REWRITE") && (file = fopen(PAGE, "w")))
-        is_current = (fputs(page.data, file) >= 0) & (fclose(file) == 0);
+    if (getenv("FRESHET_REWRITE") && (file = fopen(PAGE, "w"))) {
+        is_current = fputs(page.data, file) >= 0;
+        is_current &= fclose(file) == 0;
+    }
     buffer_release(&page);
     if (!is_current)
         fail_msg("docs/functions.md is out of date: run this test with FRESHET_REWRITE=1");
