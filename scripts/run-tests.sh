@@ -28,7 +28,7 @@ start_suite() {
 
 mapfile -t files < <(find tests/sql -name '*.slt' | sort)
 ((${#files[@]} == 0)) || start_suite sql "$build/slt" "${files[@]}"
-start_suite sql-on-segments "$build/slt" --set segments=3 tests/sql/execute/*.slt
+start_suite sql-on-segments "$build/slt" --set segments=3 --set cpu_level=portable tests/sql/execute/*.slt
 start_suite sql-in-little-memory "$build/slt" --set memory_limit=20MB --set threads=3 tests/sql/execute/*.slt
 while read -r program; do
     start_suite "$(basename "$program")" "$program"
