@@ -44,6 +44,12 @@ static void default_parameters_to_text(BindEnvironment *environment) {
     }
 }
 
+static uint32_t count_settled_parameters(const BindEnvironment *environment) {
+    uint32_t count = 0;
+    LIST_EACH (type, environment->parameter_types) count += type->kind != TYPE_UNKNOWN;
+    return count;
+}
+
 // A later clause can settle a parameter's type, or read an outer join's whole row. Binding then
 // starts again with that knowledge.
 Status bind_statement(BindEnvironment *environment, const SyntaxQuery *query,
@@ -58,8 +64,15 @@ Status bind_statement(BindEnvironment *environment, const SyntaxQuery *query,
         binder.statement = query;
         binder.tracks_presence = earlier.tracks_presence;
         binder.tracks_tables = earlier.tracks_tables;
+        uint32_t settled_count = count_settled_parameters(environment);
         Rows rows;
-        TRY(bind_query(&binder, query, &rows));
+        if (bind_query(&binder, query, &rows) != STATUS_OK) {
+            // An expression that was bound before its parameter was settled equals no later one.
+            if (error_is(binder.error, "42") &&
+                count_settled_parameters(environment) > settled_count)
+                continue;
+            return STATUS_FAILED;
+        }
         TRY(finish_statement(&binder, &rows, bound));
         default_parameters_to_text(environment);
     } while (binder.must_repeat);

@@ -1,6 +1,7 @@
 #include "bind/query/group.h"
 
 #include "bind/scope.h"
+#include "bind/value/row.h"
 #include "bind/value/value.h"
 #include "bind/value/window.h"
 
@@ -84,8 +85,10 @@ static Status add_keys(Grouping *grouping, Targets *targets, const Syntax *synta
         return STATUS_OK;
     }
     ExpressionList values = {0};
-    if (add_key_values(binder, bind_key(binder, targets, syntax), &values) != STATUS_OK)
+    const Expression *whole = bind_key(binder, targets, syntax);
+    if (add_key_values(binder, whole, &values) != STATUS_OK)
         return binder_locate(binder, syntax->position);
+    if (is_row_value(whole)) grouping->row_position = syntax->position;
     LIST_EACH (value, values) {
         int32_t key = grouping_find_key(grouping, *value);
         TRY(set_add(binder->arena, set, key < 0 ? grouping->keys.count : (uint32_t)key));
@@ -196,6 +199,10 @@ Status grouping_bind(Binder *binder, const Plan *input, const SyntaxSelect *sele
         TRY(multiply_sets(grouping, factors));
     }
     if (select->is_group_distinct) drop_repeated_sets(&grouping->sets);
+    if (grouping->row_position && grouping->sets.count > 1) {
+        return bind_error(binder, grouping->row_position, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                          "a row value cannot be a key of several grouping sets");
+    }
     LIST_EACH (key, grouping->keys) name_key(grouping, key);
     return STATUS_OK;
 }

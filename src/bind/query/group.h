@@ -15,7 +15,8 @@ typedef struct {
     const Plan *input;
     ColumnSet input_columns;
     LIST(GroupKey) keys;
-    GroupingSetList sets; // Of keys, by position.
+    Position row_position; // Of a key that is a row, whose fields are keys in its place.
+    GroupingSetList sets;  // Of keys, by position.
 } Grouping;
 
 Status grouping_bind(Binder *binder, const Plan *input, const SyntaxSelect *select,

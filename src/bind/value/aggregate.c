@@ -143,6 +143,7 @@ static const Expression *read_result(Binder *binder, const Level *level, Column 
 static const Expression *add_aggregate(Binder *binder, Level *level, const Expression *aggregate,
                                        const Syntax *syntax) {
     if (!aggregate) return NULL;
+    if (binder->unsettled_count > 0) settle_parameters(binder, aggregate);
     if (expression_volatility(aggregate) != VOLATILITY_VOLATILE) {
         LIST_EACH (earlier, level->aggregates) {
             if (expression_equal(earlier->expression, aggregate))

@@ -10,6 +10,11 @@ const Expression *array_literal(Binder *binder, const char *text, Type type) {
                   CAST_EXPLICIT);
 }
 
+static const Expression *refuse_dimensions(Binder *binder) {
+    return bind_refuse(binder, 0, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                       "arrays of more than one dimension are not supported");
+}
+
 const Expression *bind_array(Binder *binder, const Syntax *syntax, Type element) {
     if (syntax->arguments.count == 0) {
         if (element.kind != TYPE_UNKNOWN)
@@ -22,10 +27,7 @@ const Expression *bind_array(Binder *binder, const Syntax *syntax, Type element)
     ExpressionList elements;
     if (bind_scalars(binder, syntax->arguments, &elements) != STATUS_OK) return NULL;
     LIST_EACH (value, elements) {
-        if ((*value)->type.kind == TYPE_ARRAY) {
-            return bind_refuse(binder, 0, SQLSTATE_FEATURE_NOT_SUPPORTED,
-                               "arrays of more than one dimension are not supported");
-        }
+        if ((*value)->type.kind == TYPE_ARRAY) return refuse_dimensions(binder);
         if (element.kind != TYPE_UNKNOWN &&
             !(*value = coerce(binder, *value, element, CAST_EXPLICIT)))
             return NULL;
@@ -54,6 +56,7 @@ const Expression *bind_subscript(Binder *binder, const Syntax *syntax) {
             coerce(binder, bind_scalar(binder, arguments[1]), type_of(TYPE_TEXT), CAST_ASSIGNMENT);
         return expression_call(binder->arena, "jsonb_extract_path", EXPRESSIONS(array, step));
     }
+    if (arguments[0]->kind == SYNTAX_SUBSCRIPT) return refuse_dimensions(binder);
     if (array->type.kind != TYPE_ARRAY) {
         return bind_refuse(binder, 0, SQLSTATE_DATATYPE_MISMATCH,
                            "cannot subscript type %s because it does not support subscripting",

@@ -248,7 +248,12 @@ static const Expression *bind_interval_fields(Binder *binder, const Syntax *synt
 const Expression *bind_cast(Binder *binder, const Syntax *syntax) {
     const Syntax *operand = syntax->arguments.items[0];
     Type type;
-    if (bind_type(binder->error, syntax->type, &type) != STATUS_OK) return NULL;
+    if (bind_type(binder->error, syntax->type, &type) != STATUS_OK) {
+        if (!catalog_search(binder->query->catalog, binder->search_path, syntax->type->name))
+            return NULL;
+        return bind_refuse(binder, syntax->type->position, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                           "the row type of table \"%s\" is not supported", syntax->type->name);
+    }
     if (type.kind == TYPE_INTERVAL && syntax->type->last_field)
         return bind_interval_fields(binder, syntax, type);
     if (operand->kind == SYNTAX_ARRAY && type.kind == TYPE_ARRAY)

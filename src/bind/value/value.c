@@ -205,7 +205,8 @@ const Expression *bind_value(Binder *binder, const Syntax *syntax) {
     const Expression *value = bind_by_kind(binder, syntax);
     if (!value) {
         binder_locate(binder, syntax->position);
-    } else if (binder->unsettled_count != unsettled_count && value->kind != EXPRESSION_PARAMETER) {
+    } else if (binder->unsettled_count != unsettled_count && value->kind != EXPRESSION_PARAMETER &&
+               !is_row_value(value)) {
         settle_parameters(binder, value);
         binder->unsettled_count = unsettled_count;
     }
