@@ -18,7 +18,7 @@ status=0
 for target in "${targets[@]}"; do
     mkdir -p "$build/corpus/$target" "$build/findings"
     FUZZ_TARGET=$target FUZZ_SEEDS=$build/corpus/$target "$build/tests/fuzz/fuzzer" \
-        -max_total_time="$seconds" -max_len=8192 -timeout=30 -print_final_stats=1 -verbosity=0 \
+        -max_total_time="$seconds" -max_len=8192 -timeout=30 -print_final_stats=1 -verbosity=0 -entropic=0 \
         -artifact_prefix="$build/findings/$target-" "$build/corpus/$target" || status=1
 done
 exit $status

@@ -95,9 +95,11 @@ static bool run_database(Text input) {
     char answer[ANSWER_SIZE];
     if (!fuzz_open("sound", &database, &connection)) return false;
     bool is_read = read_answer(connection, answer);
+#ifndef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION // Which turns the checksums off.
     fuzz_require(!is_read || name_equal(answer, sound.answers[0]) ||
                      name_equal(answer, sound.answers[1]),
                  "damage gives an error, and not another answer");
+#endif
     bool is_sound = freshet_check(connection) == FRESHET_OK;
     freshet_close(database, NULL);
     return is_read && is_sound;

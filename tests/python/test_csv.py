@@ -141,6 +141,12 @@ def test_a_fault_is_located(db, content, message):
         read(db, content)
 
 
+def test_a_quote_that_swallows_a_large_file_is_located(db):
+    db.execute("SET memory_limit = '32MB'")
+    with pytest.raises(freshet.OperationalError, match="line 3: a record is too long"):
+        read(db, 'a,b\n1,2\n3,"4\n' + "5,6\n" * 3000000)
+
+
 def test_what_first_shows_up_late_still_reads_right(db):
     _, rows = read(db, "a,b,c\n" + "1,x,1\n" * 600000 + '1.5,"y,\nz",01\n')
     assert (len(rows), rows[0], rows[-1]) == (600001, (1.0, "x", "1"), (1.5, "y,\nz", "01"))

@@ -201,6 +201,20 @@ static Status reserve(Tokens *tokens, Context *context) {
     return STATUS_OK;
 }
 
+// A quote that never closes makes one record of the rest of the file.
+static Status fill_window(Tokens *tokens, Context *context, size_t used) {
+    Window *window = tokens->window;
+    bool is_growing = used == 0 && window->bytes.size > 0;
+    if (window_advance(window, context, used, tokens->end) == STATUS_OK &&
+        reserve(tokens, context) == STATUS_OK)
+        return STATUS_OK;
+    if (!is_growing || !error_is(context->error, SQLSTATE_OUT_OF_MEMORY)) return STATUS_FAILED;
+    (void)error_set(context->error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED,
+                    "a record is too long for memory_limit");
+    (void)error_hint(context->error, "Is a closing quote missing?");
+    return window_locate_error(window, context, 0, NULL);
+}
+
 static Status end_last_record(Tokens *tokens, Context *context, const Cut *cut) {
     if (cut->is_inside) {
         if (tokens->used > 0) return STATUS_OK; // The records before it come first.
@@ -226,8 +240,7 @@ Status tokens_advance(Tokens *tokens, Context *context) {
         return STATUS_OK;
     }
     for (; tokens->used == 0; used = 0) {
-        TRY(window_advance(window, context, used, tokens->end));
-        TRY(reserve(tokens, context));
+        TRY(fill_window(tokens, context, used));
         const char *text = window->bytes.data;
         Cut cut = {window->bytes.size, tokens->limit - window->offset, .mark_count = 1};
         bool is_last = window->offset + cut.size == tokens->end;
