@@ -83,6 +83,7 @@ Status aggregate_calls_compile(Compiler *compiler, Operator *self, AssignmentLis
     Arena *arena = compiler->arena;
     ExpressionList shared = {0};
     bool is_plain = true;
+    calls->only_feeds = aggregates.count > 0;
     LIST_EACH (aggregate, aggregates) {
         AggregateCall call = {.offset = *row_size, .first_operand = shared.count};
         TRY(aggregate_parts_of(arena, aggregate->expression, &call.parts));
@@ -100,6 +101,7 @@ Status aggregate_calls_compile(Compiler *compiler, Operator *self, AssignmentLis
         }
         if (aggregate_needs_preparing(aggregate->expression))
             TRY(compile_preparation(compiler, self, keys, &call));
+        calls->only_feeds &= call.feed && !call.filter;
         is_plain &= !call.filter && !call.feed;
         calls->is_order_sensitive |= call.parts.kernel->is_order_sensitive && !call.feed;
         TRY(LIST_APPEND(arena, &calls->calls, call));

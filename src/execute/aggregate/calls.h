@@ -48,6 +48,7 @@ typedef struct {
     const Program *shared_operands;
     uint32_t shared_count;
     bool is_order_sensitive;
+    bool only_feeds;    // Every row comes back through each call's feed, so its group can wait.
     bool takes_classes; // It is worth sorting rows into a few classes for these calls.
 } AggregateCalls;
 

@@ -116,6 +116,8 @@ static Status absorb_batch(Operator *self, Lane *lane, const Batch *batch) {
     TRY(attach_local(aggregate, local, lane->context));
     Batch keys = {batch->columns, aggregate->key_positions.count, batch->row_count};
     if (!prepared) TRY(batch_pick(&lane->scratch, batch, aggregate->key_positions, &keys));
+    if (!prepared && aggregate->calls.only_feeds && !aggregate->keeps_order)
+        return aggregate_calls_update(&aggregate->calls, lane, batch, &keys, (GroupTargets){0});
     GroupLookup lookup = {0};
     GroupTargets targets = {.heap = local->table.arena};
     TRY(keys.column_count > 0 ? group_table_find(&local->table, &lane->scratch, &keys, &lookup)
