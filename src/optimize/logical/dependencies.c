@@ -189,9 +189,13 @@ static Status derive_dependencies(Arena *arena, const Plan *plan) {
 
 static Status close_over(Arena *arena, const Dependencies *dependencies, ColumnSet not_null,
                          bool only_equalities, ColumnSet *columns) {
-    for (bool has_grown = true; has_grown;) {
+    // Passes go each way in turn, or a long chain of joins would take a pass for each link.
+    uint32_t count = dependencies->list.count;
+    for (bool has_grown = true, is_backward = false; has_grown; is_backward = !is_backward) {
         has_grown = false;
-        LIST_EACH (dependency, dependencies->list) {
+        for (uint32_t i = 0; i < count; i++) {
+            const Dependency *dependency =
+                &dependencies->list.items[is_backward ? count - 1 - i : i];
             if (only_equalities && !dependency->is_equality) continue;
             bool has_from = column_set_is_subset(dependency->from, *columns);
             if (!has_from && !dependency->is_equality) continue;
