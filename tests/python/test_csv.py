@@ -95,6 +95,10 @@ def test_types_lose_nothing(db, cells, values):
     assert [type(value) for value in found] == [type(value) for value in values]
 
 
+def test_one_column_of_phrases_has_no_title(db):
+    assert read(db, "name\nLee, Ann\nRoy, Bob\n") == (["name"], [("Lee, Ann",), ("Roy, Bob",)])
+
+
 def test_a_row_of_totals_is_kept_and_mentioned(db):
     with pytest.warns(freshet.Warning, match="totals"):
         assert read(db, "city,n\nOslo,1\nTotal,1\n")[1] == [("Oslo", 1), ("Total", 1)]

@@ -85,6 +85,10 @@ static bool is_header_after_title(const Sample *sample, uint32_t first, uint32_t
     if (header->filled_count < 2 || header->filled_count + 1 < header->field_count ||
         (follows_gap ? header->typed_count == header->filled_count : header->typed_count > 0))
         return false;
+    // Two fields of words under a single word are as likely one column, whose values have a comma.
+    if (!follows_gap && header->filled_count == 2 &&
+        (candidate + 1 == sample->count || header[1].typed_count == 0))
+        return false;
     for (uint32_t i = first; i < candidate; i++) {
         const Line *line = &sample->lines[i];
         bool is_padded = line->field_count >= header->field_count;
