@@ -109,6 +109,22 @@ static ALWAYS_INLINE Status add_int128(const Call *call, void *state, const void
 }
 AGGREGATE_OF_VALUES(int128, ExactSum, add_int128, sizeof(Int128))
 
+// A batch of small positive numbers, as amounts and counts are, adds up in one word.
+static bool add_selected(const Vector *vector, size_t count, ExactSum *state) {
+    const uint64_t *numbers = vector->values;
+    const Row *slots = vector->slots;
+    uint64_t sum = 0, bits = 0;
+    if (vector->shape != VECTOR_DICTIONARY || vector->validity) return false;
+#pragma GCC unroll 4
+    for (size_t row = 0; row < count; row++) {
+        sum += numbers[slots[row]];
+        bits |= numbers[slots[row]];
+    }
+    if (count == 0 || bits > UINT64_MAX / 2 / count) return false;
+    *state = (ExactSum){state->sum + sum, state->count + (int64_t)count};
+    return true;
+}
+
 static bool is_wide(const Call *call) {
     return type_physical(call_type(call, 0)) == PHYSICAL_INT128;
 }
@@ -117,6 +133,8 @@ static Status numeric_update(const Call *call, char *const *states, size_t offse
     return (is_wide(call) ? int128_update : int64_update)(call, states, offset, heap);
 }
 static Status numeric_update_one(const Call *call, char *state, Arena *heap) {
+    if (!is_wide(call) && add_selected(call->arguments, call->row_count, (ExactSum *)state))
+        return STATUS_OK;
     return (is_wide(call) ? int128_update_one : int64_update_one)(call, state, heap);
 }
 
