@@ -11,7 +11,7 @@ static Status put_record(CatalogAccess *access, int64_t key, Buffer *record) {
     return status;
 }
 
-Status catalog_write_header(CatalogAccess *access, uint64_t stamp) {
+static Status catalog_write_header(CatalogAccess *access, uint64_t stamp) {
     CatalogStore *store = access->store;
     Buffer record = {.context = access->context};
     header_encode(&record,

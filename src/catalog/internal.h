@@ -101,6 +101,5 @@ Status relation_decode(Context *context, Transaction *transaction, Text record,
                        const Relation **relation);
 Status catalog_is_damaged(Error *error);
 
-// change.c and sequence.c.
-Status catalog_write_header(CatalogAccess *access, uint64_t stamp);
+// sequence.c.
 Status counters_load(CatalogAccess *access);

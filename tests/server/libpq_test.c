@@ -200,6 +200,29 @@ static void cancel_stops_a_query(void **state) {
     finish(&server, client);
 }
 
+static void a_concurrent_build_shows_and_can_be_cancelled(void **state) {
+    Server server = LAUNCH(state, NULL);
+    PGconn *builder = server_connect(&server), *client = server_connect(&server);
+    assert_answer(client, "CREATE TABLE t AS SELECT g FROM generate_series(1, 200000) g",
+                  "SELECT 200000");
+    assert_true(PQsendQuery(builder, "CREATE MATERIALIZED VIEW CONCURRENTLY slow AS "
+                                     "SELECT a.g FROM t a, t b WHERE a.g + b.g < 0"));
+    for (int row_count = 0; row_count == 0;) {
+        PGresult *result = PQexec(client, "TABLE freshet_progress");
+        assert_int_equal(PQresultStatus(result), PGRES_TUPLES_OK);
+        row_count = PQntuples(result);
+        PQclear(result);
+        assert_int_equal(poll(&(struct pollfd){PQsocket(builder), POLLIN}, 1, 5), 0);
+    }
+    assert_answer(client, "INSERT INTO t VALUES (0); SELECT command, name FROM freshet_progress",
+                  "CREATE MATERIALIZED VIEW,slow\n");
+    cancel(builder);
+    assert_next_result(builder, "error 57014");
+    assert_answer(client, "SELECT count(*), to_regclass('slow') FROM freshet_progress", "0,NULL\n");
+    PQfinish(builder);
+    finish(&server, client);
+}
+
 static void a_client_that_leaves_or_idles_frees_the_turn(void **state) {
     Server server = LAUNCH(state, "--set", "lock_timeout=60s", NULL);
     PGconn *client = server_connect(&server), *leaver = server_connect(&server),
@@ -265,6 +288,7 @@ int main(void) {
         UNIT_TEST(copy_and_subscriptions),
         UNIT_TEST(a_killed_server_resumes_its_subscribers),
         UNIT_TEST(cancel_stops_a_query),
+        UNIT_TEST(a_concurrent_build_shows_and_can_be_cancelled),
         UNIT_TEST(a_client_that_leaves_or_idles_frees_the_turn),
         UNIT_TEST(idle_and_stalled_clients_hold_nobody_up),
         UNIT_TEST(a_password_is_required_once_it_is_set),

@@ -42,7 +42,7 @@ void freshet_finalize(FreshetStatement *statement) {
     memory_free(statement);
 }
 
-Status describe_column(Arena *arena, const char *name, Type type, FreshetColumn *column) {
+static Status describe_column(Arena *arena, const char *name, Type type, FreshetColumn *column) {
     _Static_assert((int)FRESHET_ARRAY == (int)TYPE_ARRAY, "public types have the same numbers");
     if (type.kind == TYPE_UNKNOWN) type = type_of(TYPE_TEXT);
     TypeName spelled = type_name(type);

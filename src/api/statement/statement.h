@@ -132,7 +132,6 @@ Status statement_from_text(FreshetConnection *connection, Text sql, size_t *offs
 Status statement_set_parameters(FreshetStatement *statement, TypeList types);
 Status statement_returns_text(FreshetStatement *statement, NameList names); // While compiling.
 Status statement_describe_columns(FreshetStatement *statement); // From its names and types.
-Status describe_column(Arena *arena, const char *name, Type type, FreshetColumn *column);
 
 // step.c.
 bool statement_is_stale(const FreshetStatement *statement); // Against the current catalog.
@@ -160,7 +159,6 @@ void parameters_release(FreshetStatement *statement); // It then has none.
 Status parameters_check(FreshetStatement *statement);
 
 // values.c: between vectors and the forms that freshet.h gives each type.
-size_t public_width(Type type);
 Status vector_to_public(Arena *arena, const Vector *flat, uint32_t count, FreshetVector *vector);
 // Takes `count` rows from `offset`, which is a multiple of 64. The result may borrow from them.
 Status vector_from_public(Arena *arena, Type type, const FreshetVector *source, size_t offset,

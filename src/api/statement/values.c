@@ -19,7 +19,7 @@ static bool is_verbatim(Type type) {
            type.kind == TYPE_UNKNOWN;
 }
 
-size_t public_width(Type type) {
+static size_t public_width(Type type) {
     if (is_bytes(type)) return sizeof(FreshetBytes);
     return type.kind == TYPE_NUMERIC ? sizeof(FreshetInt128) : type_width(type);
 }
@@ -125,7 +125,8 @@ Status vector_from_public(Arena *arena, Type type, const FreshetVector *source, 
         return check_ranges(arena_error(arena), vector, count);
     }
     Int128 bound = 1;
-    for (uint32_t digit = 0; type.kind == TYPE_NUMERIC && digit < type.precision; digit++) bound *= 10;
+    for (uint32_t digit = 0; type.kind == TYPE_NUMERIC && digit < type.precision; digit++)
+        bound *= 10;
     char *data = vector->values;
     for (Row row = 0; row < count; row++, given += given_width, data += width) {
         if (!validity_get(vector->validity, row))
