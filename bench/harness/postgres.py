@@ -29,6 +29,9 @@ class PostgreSQL(Engine):
 
     def __init__(self, **settings: str) -> None:
         self.programs = find_programs()
+        # Conda keeps libpq beside the server, and Debian among the system's libraries.
+        beside = self.programs.parent / "lib" / "libpq.so.5"
+        self.library = library = ctypes.CDLL(str(beside) if beside.exists() else beside.name)
         self.directory = Path(tempfile.mkdtemp(prefix="freshet-postgres-"))
         # The server refuses to run as root.
         self.user = "nobody" if os.geteuid() == 0 else None
@@ -40,7 +43,6 @@ class PostgreSQL(Engine):
         options = " ".join(f"-c {name}='{value}'" for name, value in settings.items())
         self.call("pg_ctl", "start", "--wait", f"--log={self.directory}/log", "-o", options)
 
-        self.library = library = ctypes.CDLL(str(self.programs.parent / "lib" / "libpq.so.5"))
         library.PQconnectdb.restype = library.PQexec.restype = ctypes.c_void_p
         library.PQerrorMessage.restype = library.PQgetvalue.restype = ctypes.c_char_p
         self.address = f"host={self.directory} port={settings['port']} user=postgres"
