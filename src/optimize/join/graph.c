@@ -158,12 +158,17 @@ static Status add_class(Builder *builder, ColumnClasses *classes, uint32_t root)
         if (member->domain == 0) member->domain = smallest;
     }
     qsort(class.members.items, class.members.count, sizeof(ClassMember), by_domain);
+    TRY(ARENA_NEW(builder->arena, class.first_of_leaf, graph->leaves.count));
+    for (uint32_t i = class.members.count; i-- > 0;)
+        class.first_of_leaf[class.members.items[i].leaf] = i;
     connect(graph, class.leaves);
     return LIST_APPEND(builder->arena, &graph->classes, class);
 }
 
 static const ClassMember *first_member(const JoinClass *class, LeafSet set) {
     const ClassMember *member = class->members.items;
+    set &= class->leaves;
+    if (leaves_are_one(set)) return member + class->first_of_leaf[leaves_first(set)];
     while (!(leaf_bit(member->leaf) & set)) member++;
     return member;
 }

@@ -38,6 +38,7 @@ typedef struct {
 typedef struct {
     LIST(ClassMember) members;
     LeafSet leaves;
+    uint32_t *first_of_leaf; // By leaf, the position of its first member.
 } JoinClass;
 
 typedef struct {

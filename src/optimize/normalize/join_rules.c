@@ -52,6 +52,27 @@ Status simplify_outer_input(Optimizer *optimizer, const Plan *plan, const Plan *
     return ALLOCATED(*rewritten = plan_over_both(optimizer->arena, plan, left, right));
 }
 
+// Filters an input, and carries the conditions through its inner joins at once. A level at a time,
+// every rule would look at each of them at each level. Gives NULL on failure.
+static const Plan *sink_conditions(Arena *arena, const Plan *plan, ExpressionList conditions) {
+    if (conditions.count == 0 || plan->kind != PLAN_JOIN || plan->join.kind != JOIN_INNER ||
+        plan->join.is_lateral)
+        return plan_filter(arena, plan, conditions);
+    if (context_check_stack(arena->context) != STATUS_OK) return NULL;
+    ExpressionList to_left = {0}, to_right = {0}, own = {0};
+    LIST_EACH (condition, conditions) {
+        ExpressionList *place =
+            expression_reads_only(*condition, plan_left(plan)->properties->output)    ? &to_left
+            : expression_reads_only(*condition, plan_right(plan)->properties->output) ? &to_right
+                                                                                      : &own;
+        if (LIST_APPEND(arena, place, *condition) != STATUS_OK) return NULL;
+    }
+    JoinNode join = plan->join;
+    if (add_conjuncts(arena, &join.conditions, own) != STATUS_OK) return NULL;
+    const Plan *left = sink_conditions(arena, plan_left(plan), to_left);
+    return join_rebuild(arena, join, left, sink_conditions(arena, plan_right(plan), to_right));
+}
+
 Status push_join_conditions(Optimizer *optimizer, const Plan *plan, const Plan **rewritten) {
     Arena *arena = optimizer->arena;
     const Plan *left = plan_left(plan), *right = plan_right(plan);
@@ -63,8 +84,8 @@ Status push_join_conditions(Optimizer *optimizer, const Plan *plan, const Plan *
     if (!join.is_lateral)
         TRY(take_conjuncts(arena, &join.conditions, right->properties->output, &to_right));
     if (to_left.count + to_right.count == 0) return STATUS_OK;
-    return ALLOCATED(*rewritten = join_rebuild(arena, join, plan_filter(arena, left, to_left),
-                                               plan_filter(arena, right, to_right)));
+    return ALLOCATED(*rewritten = join_rebuild(arena, join, sink_conditions(arena, left, to_left),
+                                               sink_conditions(arena, right, to_right)));
 }
 
 static Status settle_null_tests(Optimizer *optimizer, const Plan *plan, const Plan **rewritten) {

@@ -2,6 +2,8 @@
 // ways to form each set of leaves into the memo.
 // Within a budget this is exact, after Moerkotte and Neumann's enumeration of connected subgraphs.
 // Beyond it, a greedy order is refined by trying every bracketing of its leaves.
+#include <math.h>
+
 #include "optimize/join/graph.h"
 #include "optimize/search/access.h"
 
@@ -311,38 +313,48 @@ static void plant(const Ordering *ordering, LeafSet all, Forest *forest) {
     }
 }
 
-// Finds the two trees with the smallest join, among neighbors if `needs_edge`.
-static Status pick_pair(Ordering *ordering, const Forest *forest, bool needs_edge,
-                        uint32_t pair[2]) {
-    double least = 0;
-    for (uint32_t i = 0; i < forest->count; i++) {
-        for (uint32_t j = i + 1; j < forest->count; j++) {
-            Subset *left = forest->items[i], *right = forest->items[j];
-            if (needs_edge && !(left->neighbors & right->leaves)) continue;
-            if (!orient(ordering->graph, &left, &right)) continue;
-            Subset *joined = needs_edge ? *find_slot(ordering, left->leaves | right->leaves) : NULL;
-            if (needs_edge && !joined) TRY(join_subsets(ordering, left, right, &joined));
-            double rows = joined ? joined->volume.rows : left->volume.rows * right->volume.rows;
-            if (pair[1] != 0 && rows >= least) continue;
-            least = rows;
-            pair[0] = i;
-            pair[1] = j;
-        }
-    }
-    return STATUS_OK;
+// The rows of two trees' join, weighted so that a cross product comes after any other.
+static double rank_pair(const JoinGraph *graph, Subset *left, Subset *right) {
+    static const double cross_product_weight = 2 * MOST_ESTIMATED_ROWS;
+    if (!orient(graph, &left, &right)) return INFINITY;
+    if (!(left->neighbors & right->leaves))
+        return left->volume.rows * right->volume.rows * cross_product_weight;
+    JoinStep step = join_graph_step(graph, left->leaves, right->leaves);
+    return joined_volume(left, right, join_graph_lone_attached(graph, right->leaves), step).rows;
 }
 
+// Joins the pair that ranks first, until one tree is left. Only the new tree's pairs change rank.
 static Status order_greedily(Ordering *ordering, LeafSet all) {
     Forest forest;
     plant(ordering, all, &forest);
-    while (forest.count > 1) {
-        uint32_t pair[2] = {0, 0};
-        TRY(optimizer_check(ordering->memo->optimizer));
-        TRY(pick_pair(ordering, &forest, true, pair));
-        if (pair[1] == 0) TRY(pick_pair(ordering, &forest, false, pair));
-        TRY(join_subsets(ordering, forest.items[pair[0]], forest.items[pair[1]],
-                         &forest.items[pair[0]]));
-        forest.items[pair[1]] = forest.items[--forest.count];
+    Subset **trees = forest.items;
+    size_t count = forest.count;
+    double *ranks; // By the later tree, then the earlier one.
+    TRY(ARENA_TAKE(ordering->memo->arena, ranks, count * count));
+    for (size_t later = 1; later < count; later++) {
+        for (size_t earlier = 0; earlier < later; earlier++)
+            ranks[later * count + earlier] =
+                rank_pair(ordering->graph, trees[earlier], trees[later]);
+    }
+    for (size_t round = 1; round < count; round++) {
+        size_t best = count;
+        double least = INFINITY;
+        for (size_t later = 1; later < count; later++) {
+            for (size_t at = later * count; trees[later] && at < later * count + later; at++) {
+                if (ranks[at] >= least) continue;
+                least = ranks[at];
+                best = at;
+            }
+        }
+        size_t kept = best % count, gone = best / count;
+        TRY(join_subsets(ordering, trees[kept], trees[gone], &trees[kept]));
+        trees[gone] = NULL;
+        for (size_t other = 0; other < count; other++) {
+            ranks[other * count + gone] = INFINITY;
+            if (other != kept)
+                ranks[MAX(other, kept) * count + MIN(other, kept)] =
+                    rank_pair(ordering->graph, trees[kept], trees[other]);
+        }
     }
     return STATUS_OK;
 }
