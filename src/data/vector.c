@@ -72,8 +72,8 @@ static ALWAYS_INLINE void repeat(char *restrict target, const char *restrict sou
     for (size_t i = 0; i < count; i++) memcpy(target + i * width, source, width);
 }
 
-static ALWAYS_INLINE void move_values(Mover *move, void *target, const void *source,
-                                      const Row *rows, size_t count, size_t width) {
+static ALWAYS_INLINE void copy_slots(Mover *move, void *target, const void *source, const Row *rows,
+                                     size_t count, size_t width) {
     switch (width) {
     case 1: move(target, source, rows, count, 1); break;
     case 2: move(target, source, rows, count, 2); break;
@@ -85,7 +85,7 @@ static ALWAYS_INLINE void move_values(Mover *move, void *target, const void *sou
 
 static void gather_values(void *target, const void *source, const Row *rows, size_t count,
                           size_t width) {
-    move_values(gather, target, source, rows, count, width);
+    copy_slots(gather, target, source, rows, count, width);
 }
 
 // The validity of up to 64 rows from `first` on.
@@ -118,7 +118,7 @@ void vector_copy(const Vector *source, uint32_t count, Vector *target, size_t of
     char *values = (char *)target->values + offset * width;
     switch (source->shape) {
     case VECTOR_FLAT: copy_bytes(values, source->values, count * width); break;
-    case VECTOR_CONSTANT: move_values(repeat, values, source->values, NULL, count, width); break;
+    case VECTOR_CONSTANT: copy_slots(repeat, values, source->values, NULL, count, width); break;
     case VECTOR_DICTIONARY:
         gather_values(values, source->values, source->slots, count, width);
         break;
@@ -129,11 +129,11 @@ void vector_copy(const Vector *source, uint32_t count, Vector *target, size_t of
 void vector_scatter(const Vector *source, uint32_t count, Vector *target, const Row *rows) {
     size_t width = type_width(source->type);
     if (source->shape == VECTOR_FLAT) {
-        move_values(scatter, target->values, source->values, rows, count, width);
+        copy_slots(scatter, target->values, source->values, rows, count, width);
     } else {
         for (Row row = 0; row < count; row++) {
             const char *value = (const char *)source->values + vector_slot(source, row) * width;
-            move_values(repeat, (char *)target->values + rows[row] * width, value, NULL, 1, width);
+            copy_slots(repeat, (char *)target->values + rows[row] * width, value, NULL, 1, width);
         }
     }
     if (!target->validity) return;

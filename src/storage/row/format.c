@@ -56,8 +56,8 @@ static void encode_row(const RowFormat *format, const Batch *batch, Row row, cha
         bytes[i / 8] = (char)((i % 8 ? bytes[i / 8] : 0) | !is_valid << (i % 8));
         if (field->width > 0) {
             const char *values = vector->values;
-            move_value(bytes + field->offset,
-                       is_valid ? values + slot * field->width : (const char *)&zero, field->width);
+            copy_slot(bytes + field->offset,
+                      is_valid ? values + slot * field->width : (const char *)&zero, field->width);
             continue;
         }
         if (is_valid) {

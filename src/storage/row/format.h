@@ -3,6 +3,7 @@
 // A string's slot holds where it ends. Equal rows have equal bytes.
 #pragma once
 
+#include "data/slot.h"
 #include "data/vector.h"
 
 typedef struct {
@@ -18,17 +19,6 @@ typedef struct {
     uint32_t fixed_size;
     bool has_strings;
 } RowFormat;
-
-// Copies one value without a call.
-static inline void move_value(void *target, const void *source, uint32_t width) {
-    switch (width) {
-    case 1: memcpy(target, source, 1); break;
-    case 2: memcpy(target, source, 2); break;
-    case 4: memcpy(target, source, 4); break;
-    case 8: memcpy(target, source, 8); break;
-    default: memcpy(target, source, 16); break;
-    }
-}
 
 Status row_format_create(Arena *arena, TypeList types, RowFormat *format);
 

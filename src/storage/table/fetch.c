@@ -196,7 +196,7 @@ static Status read_sealed_row(FetchList *list, RowGroup *group, SealedRows part,
         TRY(group_segment(group, scratch->context, positions.items[i], &segment));
         TRY(segment_fetch_one(scratch, segment, column->type, part.offsets[0], &value));
         uint32_t width = type_width(column->type);
-        move_value((char *)column->values + (size_t)part.rows[0] * width, &value, width);
+        copy_slot((char *)column->values + (size_t)part.rows[0] * width, &value, width);
         if (value.is_null) TRY(vector_set_null(scratch, column, list->count, part.rows[0]));
     }
     return STATUS_OK;
