@@ -124,17 +124,21 @@ static bool note_types(Prepared *prepared) {
     const FreshetStatement *statement = prepared->statement;
     free(prepared->parameter_types);
     prepared->parameter_count = freshet_parameter_count(statement);
-    prepared->column_count = freshet_statement_kind(statement) == FRESHET_QUERY ? freshet_column_count(statement) : 0;
+    prepared->column_count =
+        freshet_statement_kind(statement) == FRESHET_QUERY ? freshet_column_count(statement) : 0;
     prepared->parameter_types = calloc((size_t)prepared->parameter_count + 1, sizeof(uint32_t));
     prepared->column_types = calloc((size_t)prepared->column_count + 1, sizeof(uint32_t));
     if (!prepared->parameter_types || !prepared->column_types) return false;
-    for (int i = 0; i < prepared->parameter_count; i++) prepared->parameter_types[i] = freshet_parameter(statement, i + 1)->type_oid;
-    for (int i = 0; i < prepared->column_count; i++) prepared->column_types[i] = freshet_column(statement, i)->type_oid;
+    for (int i = 0; i < prepared->parameter_count; i++)
+        prepared->parameter_types[i] = freshet_parameter(statement, i + 1)->type_oid;
+    for (int i = 0; i < prepared->column_count; i++)
+        prepared->column_types[i] = freshet_column(statement, i)->type_oid;
     return true;
 }
 
 static bool compile(Session *session, const Prepared *prepared, FreshetStatement **statement) {
-    return freshet_prepare_typed(session->connection, prepared->sql, prepared->parameter_types, prepared->parameter_count, statement, NULL) == FRESHET_OK ||
+    return freshet_prepare_typed(session->connection, prepared->sql, prepared->parameter_types,
+                                 prepared->parameter_count, statement, NULL) == FRESHET_OK ||
            engine_failed(session, prepared->sql);
 }
 
@@ -143,8 +147,10 @@ static bool read_prepared(Session *session, Message *message, Prepared *prepared
     prepared->sql = strdup(message_string(message));
     prepared->parameter_count = message_uint16(message);
     prepared->parameter_types = calloc((size_t)prepared->parameter_count + 1, sizeof(uint32_t));
-    if (!prepared->name || !prepared->sql || !prepared->parameter_types) return out_of_memory(session);
-    for (int i = 0; i < prepared->parameter_count; i++) prepared->parameter_types[i] = (uint32_t)message_int32(message);
+    if (!prepared->name || !prepared->sql || !prepared->parameter_types)
+        return out_of_memory(session);
+    for (int i = 0; i < prepared->parameter_count; i++)
+        prepared->parameter_types[i] = (uint32_t)message_int32(message);
     if (!require_whole(session, message)) return false;
     if (!*prepared->name) remove_prepared(prepared_link(session, ""));
     if (*prepared_link(session, prepared->name)) {
@@ -152,7 +158,8 @@ static bool read_prepared(Session *session, Message *message, Prepared *prepared
         return false;
     }
     if (!compile(session, prepared, &prepared->statement)) return false;
-    if (freshet_parameter_count(prepared->statement) <= UINT16_MAX) return note_types(prepared) || out_of_memory(session);
+    if (freshet_parameter_count(prepared->statement) <= UINT16_MAX)
+        return note_types(prepared) || out_of_memory(session);
     report_error(session, "54023", "the protocol allows at most %d parameters", UINT16_MAX);
     return false;
 }
@@ -185,11 +192,14 @@ static Formats read_formats(Message *message) {
     return formats;
 }
 
-static bool is_binary(Formats formats, int index) { return formats.count > 0 && formats.codes[formats.count == 1 ? 1 : 2 * index + 1] == 1; }
+static bool is_binary(Formats formats, int index) {
+    return formats.count > 0 && formats.codes[formats.count == 1 ? 1 : 2 * index + 1] == 1;
+}
 
 static bool check_formats(Session *session, Formats formats, int wanted, const char *what) {
     if (formats.count > 1 && formats.count != wanted) {
-        report_error(session, "08P01", "bind message has %d %s formats, but there are %d", formats.count, what, wanted);
+        report_error(session, "08P01", "bind message has %d %s formats, but there are %d",
+                     formats.count, what, wanted);
         return false;
     }
     for (const char *code = formats.codes; code < formats.codes + 2 * formats.count; code += 2) {
@@ -227,8 +237,10 @@ static bool read_binding(Session *session, Message *message, Binding *binding) {
 
 static bool check_binding(Session *session, const Binding *binding, const Prepared *prepared) {
     if (binding->value_count != prepared->parameter_count) {
-        report_error(session, "08P01", "bind message supplies %d parameters, but prepared statement \"%s\" requires %d", binding->value_count, prepared->name,
-                     prepared->parameter_count);
+        report_error(
+            session, "08P01",
+            "bind message supplies %d parameters, but prepared statement \"%s\" requires %d",
+            binding->value_count, prepared->name, prepared->parameter_count);
         return false;
     }
     if (*portal_link(session, binding->portal)) {
@@ -255,7 +267,8 @@ static Portal *open_portal(Session *session, const Binding *binding, Prepared *p
     prepared->holder_count++;
     portal->prepared = prepared;
     portal->name = memcpy(portal->is_binary + prepared->column_count, binding->portal, name_size);
-    for (int i = 0; i < prepared->column_count; i++) portal->is_binary[i] = is_binary(binding->result_formats, i);
+    for (int i = 0; i < prepared->column_count; i++)
+        portal->is_binary[i] = is_binary(binding->result_formats, i);
     portal->next = session->portals;
     return session->portals = portal;
 }
@@ -273,7 +286,9 @@ static bool bind_values(Session *session, Binding *binding, FreshetStatement *st
     for (int i = 0; i < binding->value_count; i++) {
         size_t size;
         const char *value = read_value(&binding->values, &size);
-        FreshetResult result = is_binary(binding->value_formats, i) ? freshet_bind_binary(statement, i + 1, value, size) : freshet_bind_text(statement, i + 1, value, size);
+        FreshetResult result = is_binary(binding->value_formats, i)
+                                   ? freshet_bind_binary(statement, i + 1, value, size)
+                                   : freshet_bind_text(statement, i + 1, value, size);
         if (result != FRESHET_OK) return engine_failed(session, NULL);
     }
     return true;
@@ -284,9 +299,12 @@ bool handle_bind(Session *session, Message *message) {
     if (!read_binding(session, message, &binding)) return false;
     if (!*binding.portal) remove_portal(portal_link(session, ""));
     Prepared *prepared = find_prepared(session, binding.statement);
-    Portal *portal = prepared && check_binding(session, &binding, prepared) ? open_portal(session, &binding, prepared) : NULL;
+    Portal *portal = prepared && check_binding(session, &binding, prepared)
+                         ? open_portal(session, &binding, prepared)
+                         : NULL;
     if (!portal) return false;
-    if (!check_result(session, prepared, portal->statement) || !bind_values(session, &binding, portal->statement)) {
+    if (!check_result(session, prepared, portal->statement) ||
+        !bind_values(session, &binding, portal->statement)) {
         remove_portal(&session->portals);
         return false;
     }
@@ -341,7 +359,8 @@ bool handle_describe(Session *session, Message *message) {
     if (!prepared || !check_result(session, prepared, prepared->statement)) return false;
     wire_begin(&session->wire, 't');
     wire_put_int16(&session->wire, prepared->parameter_count);
-    for (int i = 0; i < prepared->parameter_count; i++) wire_put_int32(&session->wire, prepared->parameter_types[i]);
+    for (int i = 0; i < prepared->parameter_count; i++)
+        wire_put_int32(&session->wire, prepared->parameter_types[i]);
     wire_end(&session->wire);
     describe_rows(session, prepared->statement, NULL);
     return true;
@@ -367,8 +386,11 @@ bool handle_execute(Session *session, Message *message) {
         return true;
     }
     if (portal->state == PORTAL_DONE) return execute_finished(session, portal);
-    if (portal->state == PORTAL_SUSPENDED && freshet_transaction_status(session->connection) == FRESHET_IN_FAILED_TRANSACTION) {
-        report_error(session, "25P02", "current transaction is aborted, commands ignored until end of transaction block");
+    if (portal->state == PORTAL_SUSPENDED &&
+        freshet_transaction_status(session->connection) == FRESHET_IN_FAILED_TRANSACTION) {
+        report_error(
+            session, "25P02",
+            "current transaction is aborted, commands ignored until end of transaction block");
         return false;
     }
     // All up to the Sync is one transaction. A statement that is alone there commits by itself, and

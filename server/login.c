@@ -48,7 +48,8 @@ static bool read_startup(Session *session, Message *message, int32_t *version) {
         may_ask_gss &= is_tls && !session->wire.tls;
     }
     if (*version >> 16 == 3) return true;
-    report_fatal(session, "0A000", "unsupported frontend protocol %u.%u: server supports 3.0", (uint32_t)*version >> 16, (uint32_t)*version & 0xFFFF);
+    report_fatal(session, "0A000", "unsupported frontend protocol %u.%u: server supports 3.0",
+                 (uint32_t)*version >> 16, (uint32_t)*version & 0xFFFF);
     return false;
 }
 
@@ -92,16 +93,20 @@ static bool authenticate(Session *session, const char *user) {
         report_fatal(session, "28000", "this server requires TLS from other machines");
         return false;
     }
-    ScramOutcome outcome = service->secret ? scram_authenticate(&session->wire, service->secret) : SCRAM_ACCEPTED;
-    if (outcome == SCRAM_REJECTED) report_fatal(session, "28P01", "password authentication failed for user \"%s\"", user);
-    if (outcome == SCRAM_MALFORMED && !session->wire.fault) report_fatal(session, "08P01", "malformed SCRAM message");
+    ScramOutcome outcome =
+        service->secret ? scram_authenticate(&session->wire, service->secret) : SCRAM_ACCEPTED;
+    if (outcome == SCRAM_REJECTED)
+        report_fatal(session, "28P01", "password authentication failed for user \"%s\"", user);
+    if (outcome == SCRAM_MALFORMED && !session->wire.fault)
+        report_fatal(session, "08P01", "malformed SCRAM message");
     return outcome == SCRAM_ACCEPTED;
 }
 
 static bool join_service(Session *session) {
     Service *service = session->service;
     FreshetConnection *connection;
-    if (RAND_bytes((uint8_t *)&session->cancel_key, sizeof session->cancel_key) != 1 || freshet_connect(service->database, &connection) != FRESHET_OK) {
+    if (RAND_bytes((uint8_t *)&session->cancel_key, sizeof session->cancel_key) != 1 ||
+        freshet_connect(service->database, &connection) != FRESHET_OK) {
         report_fatal(session, "53200", "out of memory");
         return false;
     }
@@ -132,7 +137,8 @@ static char *next_word(char **options) {
     char *next = *options;
     while (isspace((unsigned char)*next)) next++;
     char *word = next, *end = next;
-    for (; *next && !isspace((unsigned char)*next); *end++ = *next++) next += next[0] == '\\' && next[1];
+    for (; *next && !isspace((unsigned char)*next); *end++ = *next++)
+        next += next[0] == '\\' && next[1];
     *options = next + (*next != '\0');
     *end = '\0';
     return end > word ? word : NULL;
@@ -141,7 +147,9 @@ static char *next_word(char **options) {
 // "-c name=value", "-cname=value" and "--name=value".
 static bool apply_options(Session *session, char *options) {
     for (char *word; (word = next_word(&options));) {
-        char *setting = strcmp(word, "-c") == 0 ? next_word(&options) : word[0] == '-' && (word[1] == 'c' || word[1] == '-') ? word + 2 : NULL;
+        char *setting = strcmp(word, "-c") == 0                                ? next_word(&options)
+                        : word[0] == '-' && (word[1] == 'c' || word[1] == '-') ? word + 2
+                                                                               : NULL;
         char *equals = setting ? strchr(setting, '=') : NULL;
         if (!equals) {
             report_fatal(session, "42601", "the startup options must be of the form -c name=value");
@@ -149,7 +157,8 @@ static bool apply_options(Session *session, char *options) {
         }
         *equals = '\0';
         for (char *dash = setting; (dash = strchr(dash, '-'));) *dash = '_';
-        if (!succeeded(session, freshet_set(session->connection, setting, equals + 1))) return false;
+        if (!succeeded(session, freshet_set(session->connection, setting, equals + 1)))
+            return false;
     }
     return true;
 }
@@ -158,16 +167,20 @@ static bool apply_parameter(Session *session, const char *name, char *value) {
     if (strcmp(name, "database") == 0 || is_extension(name)) return true;
     if (strcmp(name, "options") == 0) return apply_options(session, value);
     if (strcmp(name, "replication") == 0) {
-        bool is_off = strcmp(value, "false") == 0 || strcmp(value, "off") == 0 || strcmp(value, "0") == 0;
+        bool is_off =
+            strcmp(value, "false") == 0 || strcmp(value, "off") == 0 || strcmp(value, "0") == 0;
         if (!is_off) report_fatal(session, "0A000", "replication connections are not supported");
         return is_off;
     }
-    return succeeded(session, freshet_set(session->connection, strcmp(name, "user") == 0 ? "session_authorization" : name, value));
+    return succeeded(
+        session, freshet_set(session->connection,
+                             strcmp(name, "user") == 0 ? "session_authorization" : name, value));
 }
 
 static bool configure(Session *session, Message packet) {
     FreshetConnection *connection = session->connection;
-    if (!succeeded(session, freshet_confine(connection, session->service->options->directories))) return false;
+    if (!succeeded(session, freshet_confine(connection, session->service->options->directories)))
+        return false;
     for (const char *name, *value; next_parameter(&packet, &name, &value);) {
         if (!apply_parameter(session, name, (char *)value)) return false;
     }
@@ -191,7 +204,8 @@ bool session_log_in(Session *session) {
     if (!negotiate(session, packet, version, &user) || !authenticate(session, user)) return false;
     wire_send(wire, 'R', (char[4]){0}, 4);
     if (!join_service(session) || !configure(session, packet)) return false;
-    if (session->service->options->logs_connections) log_event("%s: connected as \"%s\"%s", session->peer, user, wire->tls ? " with TLS" : "");
+    if (session->service->options->logs_connections)
+        log_event("%s: connected as \"%s\"%s", session->peer, user, wire->tls ? " with TLS" : "");
     wire->deadline = 0;
     session_report_settings(session);
     wire_begin(wire, 'K');

@@ -97,7 +97,9 @@ static void dispatch(Client *client, WireFault fault) {
     remove_client(client);
 }
 
-static void on_readable(uv_poll_t *watcher, int status, int events) { dispatch(watcher->data, status < 0 ? WIRE_CLOSED : WIRE_SOUND); }
+static void on_readable(uv_poll_t *watcher, int status, int events) {
+    dispatch(watcher->data, status < 0 ? WIRE_CLOSED : WIRE_SOUND);
+}
 
 static void park(Client *client) {
     const Wire *wire = &client->session.wire;
@@ -146,7 +148,9 @@ static void add_client(Loop *loop, int socket, const struct sockaddr *address) {
     tune_socket(socket);
     Session *session = &client->session;
     session->service = loop->service;
-    session->wire = (Wire){socket, loop->stop_signal, .deadline = wire_now() + loop->service->options->login_timeout_seconds * INT64_C(1000000)};
+    session->wire = (Wire){socket, loop->stop_signal,
+                           .deadline = wire_now() + loop->service->options->login_timeout_seconds *
+                                                        INT64_C(1000000)};
     session->wake_signal = wake_signal;
     session->is_local = address_is_loopback(address);
     address_print(address, session->peer, sizeof session->peer);
@@ -168,7 +172,9 @@ static void add_client(Loop *loop, int socket, const struct sockaddr *address) {
 static void on_connection(uv_poll_t *acceptor, int status, int events) {
     Loop *loop = acceptor->loop->data;
     struct sockaddr_storage address;
-    int socket = accept4(loop->listeners->sockets[acceptor - loop->acceptors], (struct sockaddr *)&address, &(socklen_t){sizeof address}, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int socket =
+        accept4(loop->listeners->sockets[acceptor - loop->acceptors], (struct sockaddr *)&address,
+                &(socklen_t){sizeof address}, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (socket >= 0) {
         add_client(loop, socket, (struct sockaddr *)&address);
     } else if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
@@ -179,7 +185,8 @@ static void on_connection(uv_poll_t *acceptor, int status, int events) {
 }
 
 static void start_accepting(Loop *loop) {
-    for (size_t i = 0; i < loop->listeners->count; i++) uv_poll_start(&loop->acceptors[i], UV_READABLE, on_connection);
+    for (size_t i = 0; i < loop->listeners->count; i++)
+        uv_poll_start(&loop->acceptors[i], UV_READABLE, on_connection);
     loop->is_paused = false;
 }
 
@@ -187,12 +194,14 @@ static void sweep_client(Client *client, int64_t now) {
     bool is_stopping = client->loop->is_stopping;
     if (is_stopping) client->session.is_stopping = true;
     if (client->is_parked) {
-        if (is_stopping || (client->deadline && now >= client->deadline)) dispatch(client, is_stopping ? WIRE_STOPPED : WIRE_TIMED_OUT);
+        if (is_stopping || (client->deadline && now >= client->deadline))
+            dispatch(client, is_stopping ? WIRE_STOPPED : WIRE_TIMED_OUT);
         return;
     }
     struct pollfd peer = {client->session.wire.socket, POLLRDHUP};
     if (poll(&peer, 1, 0) > 0) client->hung_up_sweeps++;
-    if (is_stopping || client->hung_up_sweeps > SWEEPS_AFTER_HANG_UP) session_interrupt(&client->session);
+    if (is_stopping || client->hung_up_sweeps > SWEEPS_AFTER_HANG_UP)
+        session_interrupt(&client->session);
 }
 
 static void on_sweep(uv_timer_t *sweeper) {
@@ -222,13 +231,18 @@ static void on_signal(uv_signal_t *signal, int number) {
 static bool start_handles(Loop *loop) {
     static const int numbers[] = {SIGINT, SIGTERM};
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
-        if (uv_signal_init(&loop->events, &loop->signals[i]) != 0 || uv_signal_start(&loop->signals[i], on_signal, numbers[i]) != 0) return false;
+        if (uv_signal_init(&loop->events, &loop->signals[i]) != 0 ||
+            uv_signal_start(&loop->signals[i], on_signal, numbers[i]) != 0)
+            return false;
     }
     for (size_t i = 0; i < loop->listeners->count; i++) {
-        if (uv_poll_init(&loop->events, &loop->acceptors[i], loop->listeners->sockets[i]) != 0) return false;
+        if (uv_poll_init(&loop->events, &loop->acceptors[i], loop->listeners->sockets[i]) != 0)
+            return false;
     }
     start_accepting(loop);
-    return loop->stop_signal >= 0 && uv_async_init(&loop->events, &loop->returns, on_returns) == 0 && uv_timer_init(&loop->events, &loop->sweeper) == 0 &&
+    return loop->stop_signal >= 0 &&
+           uv_async_init(&loop->events, &loop->returns, on_returns) == 0 &&
+           uv_timer_init(&loop->events, &loop->sweeper) == 0 &&
            uv_timer_start(&loop->sweeper, on_sweep, SWEEP_MILLISECONDS, SWEEP_MILLISECONDS) == 0;
 }
 

@@ -23,7 +23,18 @@ const char server_usage[] =
     "  --log-connections       logs each connection's start and end\n";
 
 enum {
-    HOST = 1, PORT, ALLOW_DIR, PASSWORD_FILE, TLS_CERT, TLS_KEY, SET, MAX_CONNECTIONS, MAX_MESSAGE_SIZE, LOGIN_TIMEOUT, LOG_CONNECTIONS, HELP,
+    HOST = 1,
+    PORT,
+    ALLOW_DIR,
+    PASSWORD_FILE,
+    TLS_CERT,
+    TLS_KEY,
+    SET,
+    MAX_CONNECTIONS,
+    MAX_MESSAGE_SIZE,
+    LOGIN_TIMEOUT,
+    LOG_CONNECTIONS,
+    HELP,
 };
 
 static const struct option known[] = {
@@ -53,7 +64,8 @@ static bool read_number(int option, uint32_t least, uint32_t most, uint32_t *num
     long long value = strtoll(optarg, &end, 10);
     *number = (uint32_t)value;
     if (errno == 0 && end != optarg && !*end && value >= least && value <= most) return true;
-    (void)fprintf(stderr, "freshet serve: --%s takes a number from %u to %u, not \"%s\"\n", known[option - 1].name, least, most, optarg);
+    (void)fprintf(stderr, "freshet serve: --%s takes a number from %u to %u, not \"%s\"\n",
+                  known[option - 1].name, least, most, optarg);
     return false;
 }
 
@@ -114,7 +126,8 @@ bool options_read(int argc, char **argv, ServerOptions *options) {
     if (options->wants_help) return true;
     if (optind != argc - 1) return refuse("name one database directory; try --help");
     options->database = argv[optind];
-    return !options->certificate_file == !options->key_file || refuse("--tls-cert and --tls-key go together");
+    return !options->certificate_file == !options->key_file ||
+           refuse("--tls-cert and --tls-key go together");
 }
 
 void options_release(ServerOptions *options) {

@@ -15,7 +15,8 @@ static void put_field(Wire *wire, char code, const char *text) {
     wire_put_byte(wire, code);
     while (*text) {
         utf8proc_int32_t character;
-        utf8proc_ssize_t size = utf8proc_iterate((const utf8proc_uint8_t *)text, (utf8proc_ssize_t)strnlen(text, 4), &character);
+        utf8proc_ssize_t size = utf8proc_iterate((const utf8proc_uint8_t *)text,
+                                                 (utf8proc_ssize_t)strnlen(text, 4), &character);
         wire_put(wire, size > 0 ? text : "?", size > 0 ? (size_t)size : 1);
         text += size > 0 ? size : 1;
     }
@@ -49,7 +50,8 @@ static void put_position(Wire *wire, const char *sql, size_t position) {
 void report_engine_error(Session *session, const char *sql, size_t offset) {
     const FreshetError *error = freshet_error(session->connection);
     if (session->is_stopping && !session->wire.fault) session->wire.fault = WIRE_STOPPED;
-    if (strncmp(error->sqlstate, "XX", 2) == 0 || strcmp(error->sqlstate, "58030") == 0 || strcmp(error->sqlstate, "53100") == 0)
+    if (strncmp(error->sqlstate, "XX", 2) == 0 || strcmp(error->sqlstate, "58030") == 0 ||
+        strcmp(error->sqlstate, "53100") == 0)
         log_event("%s: error %s: %s", session->peer, error->sqlstate, error->message);
     begin_report(&session->wire, 'E', "ERROR", error);
     if (sql && error->position > 0) put_position(&session->wire, sql, offset + error->position);
@@ -67,10 +69,12 @@ void report_error(Session *session, const char *sqlstate, const char *format, ..
     end_report(&session->wire);
 }
 
-// Drivers know this error by the name of PostgreSQL's routine, and then prepare the statement again.
+// Drivers know this error by the name of PostgreSQL's routine, and then prepare the statement
+// again.
 void report_changed_result(Session *session) {
     freshet_fail_transaction(session->connection);
-    begin_report(&session->wire, 'E', "ERROR", &(FreshetError){"0A000", "cached plan must not change result type"});
+    begin_report(&session->wire, 'E', "ERROR",
+                 &(FreshetError){"0A000", "cached plan must not change result type"});
     put_field(&session->wire, 'R', "RevalidateCachedQuery");
     end_report(&session->wire);
 }
@@ -98,7 +102,8 @@ bool require_whole(Session *session, const Message *message) {
 
 void report_notice(void *user, const FreshetError *notice) {
     Session *session = user;
-    bool is_warning = strncmp(notice->sqlstate, "00", 2) != 0 && strncmp(notice->sqlstate, "42", 2) != 0;
+    bool is_warning =
+        strncmp(notice->sqlstate, "00", 2) != 0 && strncmp(notice->sqlstate, "42", 2) != 0;
     begin_report(&session->wire, 'N', is_warning ? "WARNING" : "NOTICE", notice);
     end_report(&session->wire);
 }

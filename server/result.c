@@ -47,7 +47,8 @@ static void send_row(Wire *wire, FreshetStatement *statement, const bool *is_bin
     wire_put_int16(wire, count);
     for (int i = 0; i < count; i++) {
         size_t size;
-        const void *value = is_binary && is_binary[i] ? freshet_column_binary(statement, i, &size) : freshet_column_text(statement, i, &size);
+        const void *value = is_binary && is_binary[i] ? freshet_column_binary(statement, i, &size)
+                                                      : freshet_column_text(statement, i, &size);
         if (!value && !freshet_column_is_null(statement, i)) {
             wire_abandon(wire);
             return;
@@ -77,14 +78,21 @@ typedef struct {
 static bool read_copy_message(CopyInput *input) {
     Session *session = input->session;
     Message *message = &input->data;
-    if (!wire_read(&session->wire, true, session->service->options->max_message_size, message)) return false;
+    if (!wire_read(&session->wire, true, session->service->options->max_message_size, message))
+        return false;
     switch (message->type) {
     case 'd': return true;
     case 'c': input->has_ended = true; // fall through
     case 'H':
     case 'S': message->next = message->end; return true;
-    case 'f': (void)snprintf(input->refusal, sizeof input->refusal, "COPY from stdin failed: %s", message_string(message)); return false;
-    default: report_fatal(session, "08P01", "unexpected message type %d during COPY from stdin", (uint8_t)message->type); return false;
+    case 'f':
+        (void)snprintf(input->refusal, sizeof input->refusal, "COPY from stdin failed: %s",
+                       message_string(message));
+        return false;
+    default:
+        report_fatal(session, "08P01", "unexpected message type %d during COPY from stdin",
+                     (uint8_t)message->type);
+        return false;
     }
 }
 
@@ -128,7 +136,8 @@ static FreshetResult step(Session *session, FreshetStatement *statement) {
     return result;
 }
 
-static DeliveryOutcome send_rows(Session *session, FreshetStatement *statement, const Delivery *delivery, FreshetResult result, uint64_t *count) {
+static DeliveryOutcome send_rows(Session *session, FreshetStatement *statement,
+                                 const Delivery *delivery, FreshetResult result, uint64_t *count) {
     Wire *wire = &session->wire;
     bool is_copy = freshet_statement_kind(statement) == FRESHET_COPY_OUT;
     if (result == FRESHET_WAITING) result = step(session, statement);
@@ -149,13 +158,15 @@ static DeliveryOutcome send_rows(Session *session, FreshetStatement *statement, 
 }
 
 // The first step may compile the statement again, so the result is described only after it.
-static DeliveryOutcome run_statement(Session *session, FreshetStatement *statement, const Delivery *delivery, uint64_t *count) {
+static DeliveryOutcome run_statement(Session *session, FreshetStatement *statement,
+                                     const Delivery *delivery, uint64_t *count) {
     FreshetStatementKind kind = freshet_statement_kind(statement);
     if (kind == FRESHET_COPY_IN) return copy_in(session, statement);
     freshet_poll(statement, true);
     FreshetResult result = freshet_step(statement);
     if (result != FRESHET_ERROR) {
-        if (delivery->types && !result_has_types(statement, delivery->types, delivery->type_count)) {
+        if (delivery->types &&
+            !result_has_types(statement, delivery->types, delivery->type_count)) {
             report_changed_result(session);
             return DELIVERY_FAILED;
         }
@@ -165,7 +176,8 @@ static DeliveryOutcome run_statement(Session *session, FreshetStatement *stateme
     return send_rows(session, statement, delivery, result, count);
 }
 
-DeliveryOutcome deliver_result(Session *session, FreshetStatement *statement, const Delivery *delivery) {
+DeliveryOutcome deliver_result(Session *session, FreshetStatement *statement,
+                               const Delivery *delivery) {
     uint64_t count = 0;
     DeliveryOutcome outcome = run_statement(session, statement, delivery, &count);
     if (outcome == DELIVERY_SUSPENDED) wire_send(&session->wire, 's', NULL, 0);
@@ -196,7 +208,9 @@ static void run_script(Session *session, const char *sql, char **copy) {
         bool is_last = tail[strspn(tail, "; \t\r\n")] == '\0';
         if (!is_last) session_begin_group(session);
         // The data of a COPY takes the script's place in the input buffer.
-        if (!is_last && !*copy && freshet_statement_kind(statement) == FRESHET_COPY_IN && !(sql = *copy = strdup(sql))) session->wire.fault = WIRE_NO_MEMORY;
+        if (!is_last && !*copy && freshet_statement_kind(statement) == FRESHET_COPY_IN &&
+            !(sql = *copy = strdup(sql)))
+            session->wire.fault = WIRE_NO_MEMORY;
         Delivery delivery = {.ends_group = is_last, .sql = sql, .offset = offset};
         bool has_failed = !sql || deliver_result(session, statement, &delivery) == DELIVERY_FAILED;
         freshet_finalize(statement);

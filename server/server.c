@@ -44,15 +44,19 @@ static bool load_certificate(Service *service) {
     const ServerOptions *options = service->options;
     if (!options->certificate_file) return true;
     SSL_CTX *tls = service->tls = SSL_CTX_new(TLS_server_method());
-    if (tls && SSL_CTX_set_min_proto_version(tls, TLS1_2_VERSION) && SSL_CTX_use_certificate_chain_file(tls, options->certificate_file) == 1 &&
-        SSL_CTX_use_PrivateKey_file(tls, options->key_file, SSL_FILETYPE_PEM) == 1 && SSL_CTX_check_private_key(tls) == 1) {
+    if (tls && SSL_CTX_set_min_proto_version(tls, TLS1_2_VERSION) &&
+        SSL_CTX_use_certificate_chain_file(tls, options->certificate_file) == 1 &&
+        SSL_CTX_use_PrivateKey_file(tls, options->key_file, SSL_FILETYPE_PEM) == 1 &&
+        SSL_CTX_check_private_key(tls) == 1) {
         SSL_CTX_set_options(tls, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
-        SSL_CTX_set_mode(tls, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER | SSL_MODE_RELEASE_BUFFERS);
+        SSL_CTX_set_mode(tls, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
+                                  SSL_MODE_RELEASE_BUFFERS);
         return true;
     }
     char reason[256];
     ERR_error_string_n(ERR_get_error(), reason, sizeof reason);
-    log_event("cannot use the certificate \"%s\" with the key \"%s\": %s", options->certificate_file, options->key_file, reason);
+    log_event("cannot use the certificate \"%s\" with the key \"%s\": %s",
+              options->certificate_file, options->key_file, reason);
     return false;
 }
 
@@ -66,7 +70,8 @@ static bool check_directories(const Service *service) {
 }
 
 static bool log_failure(const char *what, const FreshetError *error) {
-    log_event("cannot %s the database: %s%s%s", what, error->message, *error->hint ? ". " : "", error->hint);
+    log_event("cannot %s the database: %s%s%s", what, error->message, *error->hint ? ". " : "",
+              error->hint);
     freshet_error_free(error);
     return false;
 }
@@ -86,9 +91,12 @@ static bool serve(Service *service) {
     raise_descriptor_limit();
     (void)signal(SIGPIPE, SIG_IGN);
     if (!listeners_open(options, service->secret != NULL, &listeners)) return false;
-    if (freshet_open(options->database, options->settings, &service->database, &error) != FRESHET_OK) return log_failure("open", error);
+    if (freshet_open(options->database, options->settings, &service->database, &error) !=
+        FRESHET_OK)
+        return log_failure("open", error);
     bool has_served = check_directories(service);
-    if (has_served && !service->secret) log_event("no password is set: any local user can connect, and read and change everything");
+    if (has_served && !service->secret)
+        log_event("no password is set: any local user can connect, and read and change everything");
     has_served = has_served && loop_run(service, &listeners);
     if (freshet_close(service->database, &error) != FRESHET_OK) return log_failure("close", error);
     if (has_served) log_event("stopped");

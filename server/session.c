@@ -11,15 +11,27 @@
 enum { LINGER_MICROSECONDS = 20000 };
 
 static const char *const reported_names[REPORTED_SETTING_COUNT] = {
-    "application_name", "client_encoding", "DateStyle", "default_transaction_read_only", "in_hot_standby", "integer_datetimes", "IntervalStyle",
-    "is_superuser", "server_encoding", "server_version", "session_authorization", "standard_conforming_strings", "TimeZone",
+    "application_name",
+    "client_encoding",
+    "DateStyle",
+    "default_transaction_read_only",
+    "in_hot_standby",
+    "integer_datetimes",
+    "IntervalStyle",
+    "is_superuser",
+    "server_encoding",
+    "server_version",
+    "session_authorization",
+    "standard_conforming_strings",
+    "TimeZone",
 };
 
 void session_report_settings(Session *session) {
     uint64_t version = freshet_settings_version(session->connection);
     if (version == session->settings_version) return;
     session->settings_version = version;
-    session->idle_timeout = freshet_setting_number(session->connection, "idle_in_transaction_session_timeout");
+    session->idle_timeout =
+        freshet_setting_number(session->connection, "idle_in_transaction_session_timeout");
     for (size_t i = 0; i < REPORTED_SETTING_COUNT; i++) {
         const char *value = freshet_setting(session->connection, reported_names[i]);
         if (session->reported[i] && strcmp(session->reported[i], value) == 0) continue;
@@ -55,11 +67,13 @@ bool session_end_group(Session *session) {
 }
 
 void session_limit_waits(Session *session, bool holds_transaction) {
-    holds_transaction |= session->is_in_group || freshet_transaction_status(session->connection) != FRESHET_IDLE;
+    holds_transaction |=
+        session->is_in_group || freshet_transaction_status(session->connection) != FRESHET_IDLE;
     session->wire.longest_wait = holds_transaction ? session->idle_timeout : 0;
 }
 
-static void handle_extended(Session *session, Message *message, bool (*handle)(Session *, Message *)) {
+static void handle_extended(Session *session, Message *message,
+                            bool (*handle)(Session *, Message *)) {
     if (handle(session, message)) return;
     session->skips_to_sync = true;
     wire_flush(&session->wire);
@@ -91,7 +105,8 @@ static void handle_message(Session *session, Message *message) {
     case 'd': // The rest of a COPY that has failed.
     case 'c':
     case 'f': break;
-    default: report_fatal(session, "08P01", "invalid frontend message type %d", (uint8_t)message->type);
+    default:
+        report_fatal(session, "08P01", "invalid frontend message type %d", (uint8_t)message->type);
     }
     if (session->has_stale_prepared) close_prepared(session, true);
 }
@@ -100,13 +115,19 @@ static void report_fault(Session *session) {
     switch (session->wire.fault) {
     case WIRE_TIMED_OUT:
         if (session->connection)
-            report_fatal(session, "25P03", "terminating connection due to idle-in-transaction timeout");
+            report_fatal(session, "25P03",
+                         "terminating connection due to idle-in-transaction timeout");
         else
             report_fatal(session, "57014", "canceling authentication due to timeout");
         break;
-    case WIRE_STOPPED: report_fatal(session, "57P01", "terminating connection because the server is shutting down"); break;
+    case WIRE_STOPPED:
+        report_fatal(session, "57P01",
+                     "terminating connection because the server is shutting down");
+        break;
     case WIRE_MALFORMED: report_fatal(session, "08P01", "invalid message length"); break;
-    case WIRE_TOO_LONG: report_fatal(session, "08P01", "the message is longer than the server allows"); break;
+    case WIRE_TOO_LONG:
+        report_fatal(session, "08P01", "the message is longer than the server allows");
+        break;
     case WIRE_NO_MEMORY: report_fatal(session, "53200", "out of memory"); break;
     default: break;
     }
@@ -122,7 +143,8 @@ static bool serve_messages(Session *session) {
         if (!wire_await_input(wire, LINGER_MICROSECONDS)) return true;
         Message message;
         if (session->is_stopping && !wire->fault) wire->fault = WIRE_STOPPED;
-        if (!wire_read(wire, true, session->service->options->max_message_size, &message)) return false;
+        if (!wire_read(wire, true, session->service->options->max_message_size, &message))
+            return false;
         handle_message(session, &message);
     }
     wire_flush(wire);
@@ -174,7 +196,8 @@ void session_interrupt(Session *session) {
 void service_cancel(Service *service, int32_t id, int32_t key) {
     pthread_mutex_lock(&service->lock);
     for (Session *session = service->logged_in; session; session = session->next) {
-        if ((int32_t)freshet_connection_id(session->connection) == id && session->cancel_key == key) interrupt_locked(session);
+        if ((int32_t)freshet_connection_id(session->connection) == id && session->cancel_key == key)
+            interrupt_locked(session);
     }
     pthread_mutex_unlock(&service->lock);
 }

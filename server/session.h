@@ -18,7 +18,7 @@ typedef struct {
     FreshetDatabase *database;
     SSL_CTX *tls;              // NULL for none.
     const ScramSecret *secret; // NULL for none.
-    pthread_mutex_t lock;      // Guards the list, and lets others use a listed session's `connection`.
+    pthread_mutex_t lock; // Guards the list, and lets others use a listed session's `connection`.
     Session *logged_in;
     uint32_t logged_in_count;
 } Service;
@@ -33,7 +33,7 @@ struct Session {
     bool is_local;                 // The peer is on the loopback interface.
     FreshetConnection *connection; // NULL until it is logged in.
     int32_t cancel_key;
-    int wake_signal;      // An eventfd, for a subscription's wait.
+    int wake_signal; // An eventfd, for a subscription's wait.
     atomic_bool is_stopping;
     bool has_ended;
 
@@ -67,10 +67,12 @@ bool session_log_in(Session *session);
 // report.c. `sql` is the text that the client sent, or NULL, and the statement starts at `offset`.
 void report_engine_error(Session *session, const char *sql, size_t offset);
 // For an error that the server finds itself. It fails the transaction.
-void report_error(Session *session, const char *sqlstate, const char *format, ...) __attribute__((format(printf, 3, 4)));
+void report_error(Session *session, const char *sqlstate, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 void report_changed_result(Session *session);
 // Logs it, and ends the session.
-void report_fatal(Session *session, const char *sqlstate, const char *format, ...) __attribute__((format(printf, 3, 4)));
+void report_fatal(Session *session, const char *sqlstate, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 bool require_whole(Session *session, const Message *message); // Else that is fatal.
 FreshetNoticeHandler report_notice;
 
@@ -81,12 +83,13 @@ typedef struct {
     int type_count;
     uint32_t row_limit; // Zero for none.
     bool was_suspended;
-    bool ends_group;    // The commit comes before the command's completion is announced.
+    bool ends_group; // The commit comes before the command's completion is announced.
     const char *sql;
     size_t offset;
 } Delivery;
 typedef enum { DELIVERY_COMPLETE, DELIVERY_SUSPENDED, DELIVERY_FAILED } DeliveryOutcome;
-DeliveryOutcome deliver_result(Session *session, FreshetStatement *statement, const Delivery *delivery);
+DeliveryOutcome deliver_result(Session *session, FreshetStatement *statement,
+                               const Delivery *delivery);
 void describe_rows(Session *session, const FreshetStatement *statement, const bool *is_binary);
 bool result_has_types(const FreshetStatement *statement, const uint32_t *types, int count);
 void handle_query(Session *session, Message *message);

@@ -49,7 +49,7 @@ static bool run_csv(Text input) {
         (const char *[]){
             "SELECT * FROM read_csv('input')",
             ("SELECT * FROM read_csv('input', escape => '\\', null_padding => true, skip => 1, "
-            "date_order => 'mdy', decimal_separator => ',', nullstr => 'NA', trim => false)"),
+             "date_order => 'mdy', decimal_separator => ',', nullstr => 'NA', trim => false)"),
             "(FORMAT csv, HEADER, ON_ERROR ignore)", "(FORMAT text)", NULL});
 }
 

@@ -61,9 +61,10 @@ Status query_bind(FreshetStatement *statement, const SyntaxQuery *query) {
     compiled->kind =
         compiled->counts_results || compiled->types.count > 0 ? FRESHET_QUERY : FRESHET_COMMAND;
     compiled->is_single_use = statement->connection->has_late_clocks ||
- plan_find(compiled->bound.root.plan, reads_file, NULL);
+                              plan_find(compiled->bound.root.plan, reads_file, NULL);
     // With one writer at a time, locking some rows is taking the turn.
-    statement->access = compiled->bound.writes || compiled->bound.locks_rows ? ACCESS_WRITE : ACCESS_READ;
+    statement->access =
+        compiled->bound.writes || compiled->bound.locks_rows ? ACCESS_WRITE : ACCESS_READ;
     return STATUS_OK;
 }
 

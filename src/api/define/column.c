@@ -5,9 +5,11 @@ enum { MAX_COLUMNS = 4096 };
 
 Status append_column(Definer *definer, Relation *relation, ColumnDefinition column) {
     if (relation->columns.count == MAX_COLUMNS)
-        return error_set(definer->error, SQLSTATE_TOO_MANY_COLUMNS, "tables can have at most %d columns", MAX_COLUMNS);
+        return error_set(definer->error, SQLSTATE_TOO_MANY_COLUMNS,
+                         "tables can have at most %d columns", MAX_COLUMNS);
     if (relation_find_column(relation, column.name) >= 0)
-        return error_set(definer->error, SQLSTATE_DUPLICATE_COLUMN, "column \"%s\" specified more than once", column.name);
+        return error_set(definer->error, SQLSTATE_DUPLICATE_COLUMN,
+                         "column \"%s\" specified more than once", column.name);
     return LIST_APPEND(definer->arena, &relation->columns, column);
 }
 
@@ -16,8 +18,9 @@ static TypeKind serial_kind(const SyntaxType *type) {
     static const struct {
         const char *name;
         TypeKind kind;
-    } serials[] = {{"smallserial", TYPE_SMALLINT}, {"serial2", TYPE_SMALLINT}, {"serial", TYPE_INTEGER},
-                   {"serial4", TYPE_INTEGER}, {"bigserial", TYPE_BIGINT}, {"serial8", TYPE_BIGINT}};
+    } serials[] = {{"smallserial", TYPE_SMALLINT}, {"serial2", TYPE_SMALLINT},
+                   {"serial", TYPE_INTEGER},       {"serial4", TYPE_INTEGER},
+                   {"bigserial", TYPE_BIGINT},     {"serial8", TYPE_BIGINT}};
     for (size_t i = 0; type->name && !type->is_array && i < COUNT_OF(serials); i++) {
         if (name_equal(type->name, serials[i].name)) return serials[i].kind;
     }
@@ -26,7 +29,8 @@ static TypeKind serial_kind(const SyntaxType *type) {
 
 static Status check_collation(Definer *definer, const SyntaxColumn *syntax) {
     const char *name = syntax->collation;
-    if (!name || name_equal(name, "C") || name_equal(name, "POSIX") || name_equal(name, "default") || name_equal(name, "ucs_basic"))
+    if (!name || name_equal(name, "C") || name_equal(name, "POSIX") ||
+        name_equal(name, "default") || name_equal(name, "ucs_basic"))
         return STATUS_OK;
     return error_at(definer->error, syntax->position, SQLSTATE_FEATURE_NOT_SUPPORTED,
                     "collation \"%s\" is not supported: text sorts as in \"C\"", name);
@@ -46,7 +50,8 @@ Status column_from_syntax(Definer *definer, const SyntaxColumn *syntax, ColumnDe
     if (column->type.kind == TYPE_UNKNOWN)
         return error_at(definer->error, syntax->position, SQLSTATE_INVALID_TABLE_DEFINITION,
                         "column \"%s\" has pseudo-type unknown", syntax->name);
-    if ((serial != TYPE_UNKNOWN) + (column->identity != IDENTITY_NONE) + !!syntax->default_value > 1)
+    if ((serial != TYPE_UNKNOWN) + (column->identity != IDENTITY_NONE) + !!syntax->default_value >
+        1)
         return error_at(definer->error, syntax->position, SQLSTATE_SYNTAX_ERROR,
                         "multiple default values specified for column \"%s\"", syntax->name);
     if (column->identity && !type_is_integer(column->type))
@@ -55,23 +60,26 @@ Status column_from_syntax(Definer *definer, const SyntaxColumn *syntax, ColumnDe
     return check_collation(definer, syntax);
 }
 
-static Status check_generation(Definer *definer, const Relation *relation, const Expression *value) {
+static Status check_generation(Definer *definer, const Relation *relation,
+                               const Expression *value) {
     for (uint32_t i = 0; i < relation->columns.count; i++) {
         const ColumnDefinition *column = &relation->columns.items[i];
         if (column->is_generated && expression_reads_position(value, i))
             return error_at(definer->error, value->position, SQLSTATE_INVALID_OBJECT_DEFINITION,
-                            "cannot use generated column \"%s\" in column generation expression", column->name);
+                            "cannot use generated column \"%s\" in column generation expression",
+                            column->name);
     }
     return require_immutable(definer, value, "generation expression");
 }
 
-Status bind_column_value(Definer *definer, const Relation *relation, uint32_t position, const SyntaxColumn *syntax,
-                         const Expression **value) {
+Status bind_column_value(Definer *definer, const Relation *relation, uint32_t position,
+                         const SyntaxColumn *syntax, const Expression **value) {
     *value = NULL;
     if (syntax->identity || serial_kind(&syntax->type))
         return create_column_sequence(definer, relation, position, syntax->sequence_options, value);
     if (!syntax->default_value) return STATUS_OK;
-    StandaloneRequest request = {"DEFAULT expressions", NULL, relation->columns.items[position].type};
+    StandaloneRequest request = {"DEFAULT expressions", NULL,
+                                 relation->columns.items[position].type};
     if (!syntax->is_generated) return definer_bind(definer, &request, syntax->default_value, value);
     request.clause = "column generation expressions";
     request.relation = relation;
@@ -96,24 +104,29 @@ static Status check_no_nulls(Definer *definer, const Relation *relation, uint32_
     Arena *arena = definer->arena;
     Column column = relation_column(relation, position);
     bool has_null;
-    TRY(definer_find_row(definer, relation->id, expression_is_null(arena, expression_column(arena, column)), &has_null));
+    TRY(definer_find_row(definer, relation->id,
+                         expression_is_null(arena, expression_column(arena, column)), &has_null));
     if (!has_null) return STATUS_OK;
-    return error_set(definer->error, SQLSTATE_NOT_NULL_VIOLATION, "column \"%s\" of relation \"%s\" contains null values",
-                     column.name, relation->name);
+    return error_set(definer->error, SQLSTATE_NOT_NULL_VIOLATION,
+                     "column \"%s\" of relation \"%s\" contains null values", column.name,
+                     relation->name);
 }
 
 static Status check_may_be_null(Definer *definer, const Relation *relation, uint32_t position) {
     const ColumnDefinition *column = &relation->columns.items[position];
     const Relation *parent = definer_relation(definer, relation->bound.parent);
     const char *reason = column->identity ? "is an identity column" : NULL;
-    if (parent && parent->columns.items[position].is_not_null) reason = "is marked NOT NULL in parent table";
+    if (parent && parent->columns.items[position].is_not_null)
+        reason = "is marked NOT NULL in parent table";
     LIST_EACH (index, relation->indexes) {
         LIST_EACH (key, index->layout.keys) {
-            if (index->is_primary && expression_reads_position(key->expression, position)) reason = "is in a primary key";
+            if (index->is_primary && expression_reads_position(key->expression, position))
+                reason = "is in a primary key";
         }
     }
     if (!reason) return STATUS_OK;
-    return error_set(definer->error, SQLSTATE_INVALID_TABLE_DEFINITION, "column \"%s\" %s", column->name, reason);
+    return error_set(definer->error, SQLSTATE_INVALID_TABLE_DEFINITION, "column \"%s\" %s",
+                     column->name, reason);
 }
 
 Status set_not_null(Definer *definer, RelationId id, uint32_t position, bool is_not_null) {

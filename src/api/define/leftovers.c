@@ -20,7 +20,9 @@ static bool is_in_use(FreshetDatabase *database, const char *schema) {
 Status drop_abandoned_relations(Definer *definer) {
     SchemaList schemas = catalog_schemas(task_catalog(definer->task));
     LIST_EACH (schema, schemas) {
-        if (schema_is_temporary(schema->name) && !is_in_use(definer->connection->database, schema->name)) TRY(drop_schema(definer, schema, true));
+        if (schema_is_temporary(schema->name) &&
+            !is_in_use(definer->connection->database, schema->name))
+            TRY(drop_schema(definer, schema, true));
     }
     return STATUS_OK;
 }
@@ -29,7 +31,8 @@ static Status drop_unfinished_views(Definer *definer) {
     ViewWork work = task_view_work(definer->task);
     RelationList relations = catalog_relations(task_catalog(definer->task));
     LIST_EACH (relation, relations) {
-        if ((*relation)->is_building && (*relation)->kind == RELATION_MATERIALIZED_VIEW) TRY(view_drop(&work, definer_relation(definer, (*relation)->id)));
+        if ((*relation)->is_building && (*relation)->kind == RELATION_MATERIALIZED_VIEW)
+            TRY(view_drop(&work, definer_relation(definer, (*relation)->id)));
     }
     return STATUS_OK;
 }
@@ -52,13 +55,17 @@ static Status clean_up(FreshetConnection *connection, Status (*drop)(Definer *))
 }
 
 // If another has the turn, they wait for the next definition, or for the next open.
-void abandon_temporary_relations(FreshetConnection *connection) { clean_up(connection, drop_abandoned_relations); }
+void abandon_temporary_relations(FreshetConnection *connection) {
+    clean_up(connection, drop_abandoned_relations);
+}
 
 Status abandon_unfinished_views(FreshetConnection *connection) {
     block_enter(connection);
     Status status = block_access(connection, ACCESS_CATALOG, "");
     bool has_any = false;
-    RelationList relations = status == STATUS_OK ? catalog_relations(catalog_current(connection->catalog)) : (RelationList){0};
+    RelationList relations = status == STATUS_OK
+                                 ? catalog_relations(catalog_current(connection->catalog))
+                                 : (RelationList){0};
     LIST_EACH (relation, relations) has_any |= (*relation)->is_building;
     block_rollback(connection);
     return has_any ? clean_up(connection, drop_unfinished_views) : status;

@@ -3,12 +3,14 @@
 #include "api/system/system.h"
 
 Status missing_schema(Error *error, Position position, const char *schema) {
-    return error_at(error, position, SQLSTATE_INVALID_SCHEMA_NAME, "schema \"%s\" does not exist", schema);
+    return error_at(error, position, SQLSTATE_INVALID_SCHEMA_NAME, "schema \"%s\" does not exist",
+                    schema);
 }
 
 Status require_user_schema(Error *error, const char *schema) {
     if (!schema_is_system(schema) && !schema_is_temporary(schema)) return STATUS_OK;
-    return error_set(error, SQLSTATE_INSUFFICIENT_PRIVILEGE, "permission denied for schema %s", schema);
+    return error_set(error, SQLSTATE_INSUFFICIENT_PRIVILEGE, "permission denied for schema %s",
+                     schema);
 }
 
 static const char *real_schema(const FreshetConnection *connection, const char *schema) {
@@ -22,40 +24,48 @@ Status resolve_new_name(Task task, SyntaxName name, bool is_temporary, NewName *
                          : is_temporary ? connection->temporary_schema
                                         : connection_current_schema(connection);
     if (!schema)
-        return error_at(error, name.position, SQLSTATE_INVALID_SCHEMA_NAME, "no schema has been selected to create in");
+        return error_at(error, name.position, SQLSTATE_INVALID_SCHEMA_NAME,
+                        "no schema has been selected to create in");
     *resolved = (NewName){schema, name.name, name_equal(schema, connection->temporary_schema)};
     if (resolved->is_temporary) return STATUS_OK;
     if (is_temporary)
         return error_at(error, name.position, SQLSTATE_INVALID_TABLE_DEFINITION,
                         "cannot create temporary relation in non-temporary schema");
     TRY(require_user_schema(error, schema));
-    return catalog_has_schema(task_catalog(task), schema) ? STATUS_OK : missing_schema(error, name.position, schema);
+    return catalog_has_schema(task_catalog(task), schema)
+               ? STATUS_OK
+               : missing_schema(error, name.position, schema);
 }
 
 Status require_free_name(Definer *definer, const char *schema, const char *name) {
     if (!catalog_name_is_taken(task_catalog(definer->task), schema, name)) return STATUS_OK;
-    return error_set(definer->error, SQLSTATE_DUPLICATE_TABLE, "relation \"%s\" already exists", name);
+    return error_set(definer->error, SQLSTATE_DUPLICATE_TABLE, "relation \"%s\" already exists",
+                     name);
 }
 
 static Status open_temporary_schema(Definer *definer) {
     FreshetConnection *connection = definer->connection;
     if (!connection->has_temporary_schema) connection->settings_stamp++;
     connection->has_temporary_schema = true;
-    if (catalog_has_schema(task_catalog(definer->task), connection->temporary_schema)) return STATUS_OK;
+    if (catalog_has_schema(task_catalog(definer->task), connection->temporary_schema))
+        return STATUS_OK;
     return catalog_create_schema(definer->catalog, connection->temporary_schema);
 }
 
-Status claim_name(Definer *definer, SyntaxName name, bool is_temporary, bool may_exist, NewName *claimed) {
+Status claim_name(Definer *definer, SyntaxName name, bool is_temporary, bool may_exist,
+                  NewName *claimed) {
     TRY(resolve_new_name(definer->task, name, is_temporary, claimed));
     if (require_free_name(definer, claimed->schema, name.name) == STATUS_OK)
         return claimed->is_temporary ? open_temporary_schema(definer) : STATUS_OK;
     if (!may_exist) return STATUS_FAILED;
-    connection_notice(definer->connection, SQLSTATE_DUPLICATE_TABLE, "relation \"%s\" already exists, skipping", name.name);
+    connection_notice(definer->connection, SQLSTATE_DUPLICATE_TABLE,
+                      "relation \"%s\" already exists, skipping", name.name);
     claimed->name = NULL;
     return STATUS_OK;
 }
 
-static const char *const kind_names[] = {"table", "view", "materialized view", "index", "sequence", "schema"};
+static const char *const kind_names[] = {"table", "view",     "materialized view",
+                                         "index", "sequence", "schema"};
 
 SyntaxObjectKind target_kind(const Target *target) {
     if (target->index) return SYNTAX_OBJECT_INDEX;
@@ -75,24 +85,31 @@ Status search_target(Task task, SyntaxName name, Target *target) {
     *target = (Target){0};
     for (uint32_t i = 0; i < path.count && !target->relation; i++) {
         target->relation = catalog_find(catalog, path.items[i], name.name);
-        if (!target->relation) target->index = catalog_find_index(catalog, path.items[i], name.name, &target->relation);
+        if (!target->relation)
+            target->index =
+                catalog_find_index(catalog, path.items[i], name.name, &target->relation);
     }
     return STATUS_OK;
 }
 
-static Status report_missing(Definer *definer, SyntaxObjectKind kind, SyntaxName name, bool may_be_missing) {
+static Status report_missing(Definer *definer, SyntaxObjectKind kind, SyntaxName name,
+                             bool may_be_missing) {
     Error *error = definer->error;
     if (may_be_missing) {
-        connection_notice(definer->connection, SQLSTATE_SUCCESS, "%s \"%s\" does not exist, skipping", kind_names[kind], name.name);
+        connection_notice(definer->connection, SQLSTATE_SUCCESS,
+                          "%s \"%s\" does not exist, skipping", kind_names[kind], name.name);
         return STATUS_OK;
     }
     if (name.schema && !catalog_has_schema(task_catalog(definer->task), name.schema))
         return missing_schema(error, name.position, name.schema);
-    return error_at(error, name.position, kind == SYNTAX_OBJECT_INDEX ? SQLSTATE_UNDEFINED_OBJECT : SQLSTATE_UNDEFINED_TABLE,
+    return error_at(error, name.position,
+                    kind == SYNTAX_OBJECT_INDEX ? SQLSTATE_UNDEFINED_OBJECT
+                                                : SQLSTATE_UNDEFINED_TABLE,
                     "%s \"%s\" does not exist", kind_names[kind], name.name);
 }
 
-Status find_target(Definer *definer, SyntaxObjectKind kind, SyntaxName name, bool may_be_missing, Target *target) {
+Status find_target(Definer *definer, SyntaxObjectKind kind, SyntaxName name, bool may_be_missing,
+                   Target *target) {
     if (name.schema && !name_equal(name.schema, definer->connection->temporary_schema))
         TRY(require_user_schema(definer->error, name.schema));
     TRY(search_target(definer->task, name, target));
@@ -104,14 +121,17 @@ Status find_target(Definer *definer, SyntaxObjectKind kind, SyntaxName name, boo
         return error_at(definer->error, name.position, SQLSTATE_OBJECT_IN_USE,
                         "materialized view \"%s\" is still being built", target->relation->name);
     if (target_kind(target) == kind) return STATUS_OK;
-    error_at(definer->error, name.position, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is not %s %s", name.name,
-             kind == SYNTAX_OBJECT_INDEX ? "an" : "a", kind_names[kind]);
-    return error_hint(definer->error, "It is %s %s.", target->index ? "an" : "a", kind_names[target_kind(target)]);
+    error_at(definer->error, name.position, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is not %s %s",
+             name.name, kind == SYNTAX_OBJECT_INDEX ? "an" : "a", kind_names[kind]);
+    return error_hint(definer->error, "It is %s %s.", target->index ? "an" : "a",
+                      kind_names[target_kind(target)]);
 }
 
 Status require_table(Definer *definer, const Relation *relation) {
-    if (relation->kind == RELATION_TABLE || relation->kind == RELATION_PARTITIONED) return STATUS_OK;
-    return error_set(definer->error, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is not a table", relation->name);
+    if (relation->kind == RELATION_TABLE || relation->kind == RELATION_PARTITIONED)
+        return STATUS_OK;
+    return error_set(definer->error, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is not a table",
+                     relation->name);
 }
 
 static Status check_schema_name(Definer *definer, const char *name) {
@@ -119,15 +139,20 @@ static Status check_schema_name(Definer *definer, const char *name) {
         error_set(definer->error, SQLSTATE_RESERVED_NAME, "unacceptable schema name \"%s\"", name);
         return error_detail(definer->error, "The prefix \"pg_\" is reserved for system schemas.");
     }
-    if (!catalog_has_schema(task_catalog(definer->task), name) && !schema_is_system(name)) return STATUS_OK;
-    return error_set(definer->error, SQLSTATE_DUPLICATE_SCHEMA, "schema \"%s\" already exists", name);
+    if (!catalog_has_schema(task_catalog(definer->task), name) && !schema_is_system(name))
+        return STATUS_OK;
+    return error_set(definer->error, SQLSTATE_DUPLICATE_SCHEMA, "schema \"%s\" already exists",
+                     name);
 }
 
 Status create_schema(Definer *definer, const SyntaxCreate *create) {
     const char *name = create->name.name;
-    if (check_schema_name(definer, name) == STATUS_OK) return catalog_create_schema(definer->catalog, name);
-    if (!create->if_not_exists || !error_is(definer->error, SQLSTATE_DUPLICATE_SCHEMA)) return STATUS_FAILED;
-    connection_notice(definer->connection, SQLSTATE_DUPLICATE_SCHEMA, "schema \"%s\" already exists, skipping", name);
+    if (check_schema_name(definer, name) == STATUS_OK)
+        return catalog_create_schema(definer->catalog, name);
+    if (!create->if_not_exists || !error_is(definer->error, SQLSTATE_DUPLICATE_SCHEMA))
+        return STATUS_FAILED;
+    connection_notice(definer->connection, SQLSTATE_DUPLICATE_SCHEMA,
+                      "schema \"%s\" already exists, skipping", name);
     return STATUS_OK;
 }
 
@@ -135,7 +160,8 @@ static Status set_name(Definer *definer, RelationId id, const char *schema, cons
     TRY(views_follow_rename(definer, id, schema, name));
     Relation relation = *definer_relation(definer, id);
     if (!name_equal(schema, relation.schema)) {
-        LIST_EACH (index, relation.indexes) TRY(require_free_name(definer, schema, index->layout.name));
+        LIST_EACH (index, relation.indexes)
+            TRY(require_free_name(definer, schema, index->layout.name));
     }
     TRY(require_free_name(definer, schema, name));
     relation.schema = schema;
@@ -165,7 +191,8 @@ Status rename_schema(Definer *definer, SyntaxName old, const char *name) {
     RelationId interim = catalog_find_schema(task_catalog(definer->task), name)->id;
     RelationList relations = catalog_relations(catalog);
     LIST_EACH (relation, relations) {
-        if (name_equal((*relation)->schema, schema->name)) TRY(set_name(definer, (*relation)->id, name, (*relation)->name));
+        if (name_equal((*relation)->schema, schema->name))
+            TRY(set_name(definer, (*relation)->id, name, (*relation)->name));
     }
     TRY(catalog_drop_schema(definer->catalog, interim));
     return catalog_rename_schema(definer->catalog, schema->id, name);

@@ -33,18 +33,23 @@ static Status start_index(OnlineIndex *online) {
     TRY(begin_step(connection, false));
     TRY(task_hold_catalog(online->task));
     const Relation *relation = catalog_latest(connection->catalog, online->id);
-    if (!relation) return error_set(&connection->error, SQLSTATE_UNDEFINED_TABLE, "the table was dropped");
+    if (!relation)
+        return error_set(&connection->error, SQLSTATE_UNDEFINED_TABLE, "the table was dropped");
     online->table = relation->table;
     IndexLayout layout = online->index.layout;
-    if (!layout.name) TRY(ALLOCATED(layout.name = index_default_name(online->task.arena, relation, &online->index)));
-    if (online->table) TRY(index_build_start(connection->transaction, online->table, &layout, &online->build));
+    if (!layout.name)
+        TRY(ALLOCATED(layout.name =
+                          index_default_name(online->task.arena, relation, &online->index)));
+    if (online->table)
+        TRY(index_build_start(connection->transaction, online->table, &layout, &online->build));
     return commit_step(connection, false);
 }
 
 // Rounds go on while they get shorter, so that little is left for the step that holds the turn.
 static Status catch_up_index(OnlineIndex *online) {
     enum { FEW_ROWS = 256 };
-    for (uint64_t count = UINT64_MAX, before = 0; online->build && count > FEW_ROWS && (before == 0 || count < before);) {
+    for (uint64_t count = UINT64_MAX, before = 0;
+         online->build && count > FEW_ROWS && (before == 0 || count < before);) {
         before = count;
         TRY(resume_index(online, false));
         TRY(index_build_catch_up(online->task.connection->transaction, online->build, &count));
@@ -58,7 +63,8 @@ static Status finish_index(OnlineIndex *online) {
     Definer definer = definer_begin(online->task);
     Index *built = NULL;
     TRY(check_index(&definer, online->id, &online->index));
-    if (online->build) TRY(index_build_finish(definer.connection->transaction, online->build, &built));
+    if (online->build)
+        TRY(index_build_finish(definer.connection->transaction, online->build, &built));
     TRY(catalog_adopt_index(definer.catalog, online->id, &online->index, built));
     TRY(definer_settle(&definer));
     return commit_step(definer.connection, true);

@@ -11,7 +11,8 @@ static const SyntaxOption *find_option(SyntaxOptionList options, const char *nam
 }
 
 // Leaves the number alone if the option is absent, and uses `usual` if it has no value.
-static Status read_number(Definer *definer, SyntaxOptionList options, const char *name, int64_t usual, int64_t *number) {
+static Status read_number(Definer *definer, SyntaxOptionList options, const char *name,
+                          int64_t usual, int64_t *number) {
     const SyntaxOption *option = find_option(options, name);
     if (!option) return STATUS_OK;
     *number = usual;
@@ -20,8 +21,12 @@ static Status read_number(Definer *definer, SyntaxOptionList options, const char
 }
 
 static int64_t type_maximum(Type type) { return INT64_MAX >> (64 - 8 * type_width(type)); }
-static int64_t usual_minimum(const Sequence *sequence) { return sequence->increment > 0 ? 1 : -type_maximum(sequence->type) - 1; }
-static int64_t usual_maximum(const Sequence *sequence) { return sequence->increment > 0 ? type_maximum(sequence->type) : -1; }
+static int64_t usual_minimum(const Sequence *sequence) {
+    return sequence->increment > 0 ? 1 : -type_maximum(sequence->type) - 1;
+}
+static int64_t usual_maximum(const Sequence *sequence) {
+    return sequence->increment > 0 ? type_maximum(sequence->type) : -1;
+}
 
 static Status read_type(Definer *definer, SyntaxOptionList options, Type *type) {
     const SyntaxOption *option = find_option(options, "as");
@@ -30,16 +35,20 @@ static Status read_type(Definer *definer, SyntaxOptionList options, Type *type) 
     TRY(parse_type_text(definer->arena, text_of(option->value), &syntax));
     TRY(bind_type(definer->error, &syntax, type));
     if (type_is_integer(*type)) return STATUS_OK;
-    return error_at(definer->error, option->position, SQLSTATE_INVALID_PARAMETER_VALUE, "sequence type must be smallint, integer, or bigint");
+    return error_at(definer->error, option->position, SQLSTATE_INVALID_PARAMETER_VALUE,
+                    "sequence type must be smallint, integer, or bigint");
 }
 
 static const char *sequence_fault(const Sequence *sequence, bool restarts) {
     int64_t most = type_maximum(sequence->type), low = sequence->minimum, high = sequence->maximum;
     if (sequence->increment == 0) return "INCREMENT must not be zero";
-    if (high > most || low < -most - 1) return "MINVALUE or MAXVALUE is out of range for the sequence's type";
+    if (high > most || low < -most - 1)
+        return "MINVALUE or MAXVALUE is out of range for the sequence's type";
     if (low >= high) return "MINVALUE must be less than MAXVALUE";
-    if (sequence->start < low || sequence->start > high) return "START must lie between MINVALUE and MAXVALUE";
-    if (restarts && (sequence->first_value < low || sequence->first_value > high)) return "RESTART must lie between MINVALUE and MAXVALUE";
+    if (sequence->start < low || sequence->start > high)
+        return "START must lie between MINVALUE and MAXVALUE";
+    if (restarts && (sequence->first_value < low || sequence->first_value > high))
+        return "RESTART must lie between MINVALUE and MAXVALUE";
     return NULL;
 }
 
@@ -66,7 +75,8 @@ static Status apply_options(Definer *definer, SyntaxOptionList options, Sequence
         TRY(read_number(definer, options, "restart", sequence->start, &sequence->first_value));
     }
     const char *fault = sequence_fault(sequence, restarts);
-    return fault ? error_set(definer->error, SQLSTATE_INVALID_PARAMETER_VALUE, "%s", fault) : STATUS_OK;
+    return fault ? error_set(definer->error, SQLSTATE_INVALID_PARAMETER_VALUE, "%s", fault)
+                 : STATUS_OK;
 }
 
 static Status apply_owner(Definer *definer, SyntaxOptionList options, Relation *sequence) {
@@ -75,7 +85,9 @@ static Status apply_owner(Definer *definer, SyntaxOptionList options, Relation *
     NameList names = option->columns;
     sequence->owner = sequence->sequence.owner_column = 0;
     if (names.count == 0) return STATUS_OK;
-    if (names.count < 2) return error_at(definer->error, option->position, SQLSTATE_SYNTAX_ERROR, "OWNED BY takes table.column or NONE");
+    if (names.count < 2)
+        return error_at(definer->error, option->position, SQLSTATE_SYNTAX_ERROR,
+                        "OWNED BY takes table.column or NONE");
     const char **column = &names.items[names.count - 1];
     SyntaxName table = {names.count > 2 ? column[-2] : NULL, column[-1], option->position};
     const Relation *owner;
@@ -83,7 +95,8 @@ static Status apply_owner(Definer *definer, SyntaxOptionList options, Relation *
     TRY(task_find_relation(definer->task, table, &owner));
     TRY(require_table(definer, owner));
     if (!name_equal(owner->schema, sequence->schema))
-        return error_set(definer->error, SQLSTATE_OBJECT_NOT_READY, "sequence must be in same schema as table it is linked to");
+        return error_set(definer->error, SQLSTATE_OBJECT_NOT_READY,
+                         "sequence must be in same schema as table it is linked to");
     TRY(find_column(definer->task, owner, *column, &position));
     sequence->owner = owner->id;
     sequence->sequence.owner_column = position + 1;
@@ -111,7 +124,8 @@ Status alter_sequence(Definer *definer, RelationId id, SyntaxOptionList options)
     return catalog_replace_relation(definer->catalog, &sequence);
 }
 
-Status create_column_sequence(Definer *definer, const Relation *owner, uint32_t position, SyntaxOptionList options, const Expression **value) {
+Status create_column_sequence(Definer *definer, const Relation *owner, uint32_t position,
+                              SyntaxOptionList options, const Expression **value) {
     Arena *arena = definer->arena;
     const ColumnDefinition *column = &owner->columns.items[position];
     const char *stem = arena_format(arena, "%s_%s_seq", owner->name, column->name);
@@ -128,7 +142,9 @@ Status create_column_sequence(Definer *definer, const Relation *owner, uint32_t 
     TRY(ALLOCATED(sequence.name));
     TRY(apply_options(definer, options, &sequence.sequence));
     TRY(catalog_create_relation(definer->catalog, &sequence, &created));
-    const Expression *oid = expression_constant(arena, type_of_alias(ALIAS_REGCLASS), value_from_integer(type_of(TYPE_BIGINT), created->id));
+    const Expression *oid =
+        expression_constant(arena, type_of_alias(ALIAS_REGCLASS),
+                            value_from_integer(type_of(TYPE_BIGINT), created->id));
     const Expression *next = expression_call(arena, "nextval", EXPRESSIONS(oid));
     return ALLOCATED(*value = expression_cast(arena, next, column->type, CAST_ASSIGNMENT));
 }

@@ -9,7 +9,8 @@ static Status find_next_tick(FreshetConnection *connection) {
     ViewWork work = task_view_work((Task){connection, &arena});
     Status status = view_next_tick(&work, &connection->next_tick);
     arena_release(&arena);
-    connection->tick_stamp = status == STATUS_OK ? catalog_stamp(catalog_current(connection->catalog)) : 0;
+    connection->tick_stamp =
+        status == STATUS_OK ? catalog_stamp(catalog_current(connection->catalog)) : 0;
     return status;
 }
 

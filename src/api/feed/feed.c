@@ -76,7 +76,8 @@ Status feeds_note_writes(FreshetConnection *connection) {
     Arena *arena = &connection->call_arena;
     TableChangeList changes;
     TRY(catalog_access_refresh(connection->catalog));
-    TRY(transaction_changes(connection->transaction, arena, connection->block.turn_version, &changes));
+    TRY(transaction_changes(connection->transaction, arena, connection->block.turn_version,
+                            &changes));
     pthread_mutex_lock(&database->feed_lock);
     for (Feed *feed = database->feeds; feed; feed = feed->next) {
         if (!feed->is_cut) note_commit(feed, catalog_current(connection->catalog), changes);

@@ -19,7 +19,8 @@ static NameList numbered_names(Arena *arena, uint32_t count) {
     return names;
 }
 
-static Status scan_keys(Query *query, const Relation *relation, NumberList positions, Keyed *keyed) {
+static Status scan_keys(Query *query, const Relation *relation, NumberList positions,
+                        Keyed *keyed) {
     *keyed = (Keyed){plan_scan(query, relation, relation->name, (NumberList){0})};
     TRY(ALLOCATED(keyed->plan));
     LIST_EACH (position, positions)
@@ -68,14 +69,15 @@ static Status compare_keys(Arena *arena, Comparison comparison, const Column *le
     return STATUS_OK;
 }
 
-static Status match_keys(Query *query, JoinKind kind, const Relation *relation, NumberList positions,
-                         Keyed *keyed) {
+static Status match_keys(Query *query, JoinKind kind, const Relation *relation,
+                         NumberList positions, Keyed *keyed) {
     Keyed other;
     ExpressionList conditions;
     TRY(scan_keys(query, relation, positions, &other));
-    TRY(compare_keys(query->arena, COMPARE_EQUAL, keyed->key.items, other.key.items, positions.count,
-                     &conditions));
-    return ALLOCATED(keyed->plan = plan_join(query->arena, kind, keyed->plan, other.plan, conditions));
+    TRY(compare_keys(query->arena, COMPARE_EQUAL, keyed->key.items, other.key.items,
+                     positions.count, &conditions));
+    return ALLOCATED(keyed->plan =
+                         plan_join(query->arena, kind, keyed->plan, other.plan, conditions));
 }
 
 static Status plan_violations(Query *query, const Link *link, ScanTime time, PlanRoot *root) {
@@ -83,8 +85,9 @@ static Status plan_violations(Query *query, const Link *link, ScanTime time, Pla
     bool is_referenced = link->is_referenced_end;
     NumberList positions = is_referenced ? key->referenced_columns : key->columns;
     Keyed keyed;
-    TRY(time == SCAN_CURRENT ? scan_keys(query, link->leaf, positions, &keyed)
-                             : scan_changed_keys(query, link->leaf, positions, !is_referenced, &keyed));
+    TRY(time == SCAN_CURRENT
+            ? scan_keys(query, link->leaf, positions, &keyed)
+            : scan_changed_keys(query, link->leaf, positions, !is_referenced, &keyed));
     TRY(keep_complete_keys(query->arena, key->matches_full && !is_referenced, &keyed));
     TRY(match_keys(query, JOIN_ANTI, link->referenced, key->referenced_columns, &keyed));
     if (is_referenced) TRY(match_keys(query, JOIN_SEMI, link->referencing, key->columns, &keyed));
@@ -112,9 +115,10 @@ static Status plan_lost_keys(Query *query, const Link *link, PlanRoot *root) {
     ExpressionList same_row, differences;
     TRY(compare_keys(arena, COMPARE_EQUAL, &old.row_id, updated_id, 1, &same_row));
     TRY(compare_keys(arena, COMPARE_DISTINCT, old.key.items, new_key, old.key.count, &differences));
-    *root = (PlanRoot){plan_where(arena, plan_join(arena, JOIN_LEFT, old.plan, updates.plan, same_row),
-                                  expression_or(arena, differences)),
-                       old.key};
+    *root =
+        (PlanRoot){plan_where(arena, plan_join(arena, JOIN_LEFT, old.plan, updates.plan, same_row),
+                              expression_or(arena, differences)),
+                   old.key};
     TRY(ALLOCATED(root->plan));
     TRY(LIST_EXTEND(arena, &root->columns, ((ColumnList){new_key, old.key.count})));
     return LIST_APPEND(arena, &root->columns, *updated_id);

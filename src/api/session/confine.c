@@ -32,7 +32,8 @@ static bool resolve(const char *path, char resolved[PATH_MAX]) {
     }
     const char *rest = path + size + strspn(path + size, "/");
     size_t used = strlen(resolved);
-    return !*rest || (size_t)snprintf(resolved + used, PATH_MAX - used, "/%s", rest) < PATH_MAX - used;
+    return !*rest ||
+           (size_t)snprintf(resolved + used, PATH_MAX - used, "/%s", rest) < PATH_MAX - used;
 }
 
 static bool lies_under(const char *path, const char *directory) {

@@ -38,8 +38,8 @@ static Status apply_option(FreshetDatabase *database, const char *name, const ch
     TRY(setting_find(error, name, &id));
     if (setting_is_fixed(id) || id == SETTING_TRANSACTION_ISOLATION ||
         id == SETTING_TRANSACTION_READ_ONLY)
-        return error_set(error, SQLSTATE_CANNOT_CHANGE_SETTING, "parameter \"%s\" cannot be changed",
-                         name);
+        return error_set(error, SQLSTATE_CANNOT_CHANGE_SETTING,
+                         "parameter \"%s\" cannot be changed", name);
     TRY(setting_parse(&database->context, id, name, text, &value));
     settings_push(&database->defaults, value);
     if (id == SETTING_MEMORY_LIMIT)
@@ -49,8 +49,8 @@ static Status apply_option(FreshetDatabase *database, const char *name, const ch
 
 static Status apply_options(FreshetDatabase *database, const char *const *options, bool *creates) {
     TRY(settings_create_defaults(&database->context, &database->defaults));
-    SizeText limit = setting_format_size(
-        (int64_t)MIN(MAX(memory_limit(database->embedding.memory), (size_t)1 << 20), (size_t)1 << 50));
+    SizeText limit = setting_format_size((int64_t)MIN(
+        MAX(memory_limit(database->embedding.memory), (size_t)1 << 20), (size_t)1 << 50));
     SettingValue *value;
     TRY(setting_parse(&database->context, SETTING_MEMORY_LIMIT, "", limit.text, &value));
     settings_push(&database->defaults, value);

@@ -17,7 +17,8 @@ Status return_json_buffer(const Call *call, Value *result) {
 static bool is_json(Type type) { return type.kind == TYPE_JSON || type.kind == TYPE_JSONB; }
 
 static bool is_plain_number(Type type, const Value *value) {
-    if (type_is_floating(type)) return isfinite(type.kind == TYPE_REAL ? value->float32 : value->float64);
+    if (type_is_floating(type))
+        return isfinite(type.kind == TYPE_REAL ? value->float32 : value->float64);
     return type_is_number(type) && type_alias(type) == ALIAS_NONE;
 }
 
@@ -73,7 +74,8 @@ static Status to_json(const Call *call, const Value *arguments, Value *result) {
 static Status array_to_json(const Call *call, const Value *arguments, Value *result) {
     ValueList items = {0};
     TRY(array_append_items(call->scratch, call_type(call, 0), &arguments->string, &items));
-    TRY(print_elements(call, type_element(call_type(call, 0)), items, call->argument_count > 1 && arguments[1].boolean ? ",\n " : ","));
+    TRY(print_elements(call, type_element(call_type(call, 0)), items,
+                       call->argument_count > 1 && arguments[1].boolean ? ",\n " : ","));
     return return_buffer(call, result);
 }
 
@@ -90,17 +92,22 @@ static Status build_array(const Call *call, const Value *arguments, Value *resul
 // Keys and values alternate. Their types are the call's, over and over.
 static Status return_object(const Call *call, ValueList items, const char *padding, Value *result) {
     if (items.count % 2 != 0)
-        return call_fail(call, SQLSTATE_INVALID_PARAMETER_VALUE, "argument list must have even number of elements");
+        return call_fail(call, SQLSTATE_INVALID_PARAMETER_VALUE,
+                         "argument list must have even number of elements");
     buffer_format(call->buffer, "{%s", padding);
     for (uint32_t i = 0; i < items.count; i += 2) {
         Type key_type = call_type(call, i % call->argument_count);
-        if (items.items[i].is_null) return call_fail(call, SQLSTATE_NULL_VALUE_NOT_ALLOWED, "null value not allowed for object key");
+        if (items.items[i].is_null)
+            return call_fail(call, SQLSTATE_NULL_VALUE_NOT_ALLOWED,
+                             "null value not allowed for object key");
         if (is_json(key_type) || key_type.kind == TYPE_ARRAY)
-            return call_fail(call, SQLSTATE_INVALID_PARAMETER_VALUE, "key value must be scalar, not array, composite, or json");
+            return call_fail(call, SQLSTATE_INVALID_PARAMETER_VALUE,
+                             "key value must be scalar, not array, composite, or json");
         if (i > 0) buffer_print(call->buffer, ", ");
         TRY(print_as_string(call, key_type, &items.items[i]));
         buffer_print(call->buffer, " : ");
-        TRY(print_value(call, call_type(call, (i + 1) % call->argument_count), &items.items[i + 1]));
+        TRY(print_value(call, call_type(call, (i + 1) % call->argument_count),
+                        &items.items[i + 1]));
     }
     buffer_format(call->buffer, "%s}", padding);
     return return_json_buffer(call, result);
@@ -114,7 +121,8 @@ static Status object_of_arrays(const Call *call, const Value *arguments, Value *
     Array first = array_open(call_type(call, 0), &arguments[0].string);
     Array last = array_open(call_type(call, 0), &arguments[call->argument_count - 1].string);
     if (call->argument_count == 1 ? first.count % 2 != 0 : first.count != last.count)
-        return call_fail(call, SQLSTATE_ARRAY_SUBSCRIPT_ERROR, "there must be as many values as keys");
+        return call_fail(call, SQLSTATE_ARRAY_SUBSCRIPT_ERROR,
+                         "there must be as many values as keys");
     ValueList items = {0};
     for (uint32_t i = 0; i < first.count; i++) {
         TRY(LIST_APPEND(call->scratch, &items, array_get(&first, i)));
@@ -136,18 +144,22 @@ static Status finish_container(const Call *call, const void *state, Value *resul
     if (((const Collection *)state)->count == 0) return return_null(result);
     TRY(collection_read(call, state, call->argument_count, &items));
     if (call->argument_count == 2) return return_object(call, items, " ", result);
-    TRY(print_elements(call, call_type(call, 0), items, call_type(call, 0).kind == TYPE_ARRAY ? ", \n " : ", "));
+    TRY(print_elements(call, call_type(call, 0), items,
+                       call_type(call, 0).kind == TYPE_ARRAY ? ", \n " : ", "));
     return return_json_buffer(call, result);
 }
 AGGREGATE_FINISH(container, finish_container)
 
-#define BUILDERS(type, prefix)                                                                  \
-    {"to_" prefix, type, {ANY}, STRICT(to_json), .prints_arguments = true},                     \
-    {prefix "_build_array", type, {ANY}, 1, true, .row = build_array, .prints_arguments = true}, \
-    {prefix "_build_object", type, {ANY}, 1, true, .row = build_object, .prints_arguments = true}, \
-    {prefix "_object", type, {TEXT_ARRAY, TEXT_ARRAY}, 1, STRICT(object_of_arrays)},            \
-    {prefix "_agg", type, {ANY}, .prints_arguments = true, COLLECTING(rows, container)},        \
-    {prefix "_object_agg", type, {ANY, ANY}, .prints_arguments = true, COLLECTING(rows, container)}
+#define BUILDERS(type, prefix)                                                                       \
+    {"to_" prefix, type, {ANY}, STRICT(to_json), .prints_arguments = true},                          \
+        {prefix "_build_array", type, {ANY}, 1, true, .row = build_array, .prints_arguments = true}, \
+        {prefix "_build_object",  type, {ANY}, 1, true, .row = build_object,                         \
+         .prints_arguments = true},                                                                  \
+        {prefix "_object", type, {TEXT_ARRAY, TEXT_ARRAY}, 1, STRICT(object_of_arrays)},             \
+        {prefix "_agg", type, {ANY}, .prints_arguments = true, COLLECTING(rows, container)}, {       \
+        prefix "_object_agg", type, {ANY, ANY}, .prints_arguments = true,                            \
+                                                COLLECTING(rows, container)                          \
+    }
 
 static const Function functions[] = {
     BUILDERS(JSON, "json"),

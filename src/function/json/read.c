@@ -19,7 +19,8 @@ Status json_find_key(Arena *scratch, Text json, Text key, Text *found) {
 Text json_find_index(Text json, int64_t index) {
     if (json_kind(json) != JSON_ARRAY) return (Text){0};
     if (index < 0) index += json_count_members(json);
-    for (JsonMembers members = json_members(json); index >= 0 && json_next_member(&members); index--) {
+    for (JsonMembers members = json_members(json); index >= 0 && json_next_member(&members);
+         index--) {
         if (index == 0) return members.value;
     }
     return (Text){0};
@@ -29,7 +30,8 @@ bool json_read_index(Text step, int64_t *index) {
     Scanner scanner = scanner_of(step);
     scanner_skip_spaces(&scanner);
     int sign = scanner_sign(&scanner);
-    bool is_number = scanner_number(&scanner, index) && scanner_is_done(&scanner) && *index <= INT32_MAX;
+    bool is_number =
+        scanner_number(&scanner, index) && scanner_is_done(&scanner) && *index <= INT32_MAX;
     *index *= sign;
     return is_number;
 }
@@ -37,7 +39,8 @@ bool json_read_index(Text step, int64_t *index) {
 // As JSON, or as text: a string's contents, with NULL for null.
 static Status return_member(const Call *call, bool is_text, Text json, Value *result) {
     if (!json.data || (is_text && json_kind(json) == JSON_NULL)) return return_null(result);
-    if (is_text && json_kind(json) == JSON_STRING) TRY(json_read_string(call->scratch, json, &json));
+    if (is_text && json_kind(json) == JSON_STRING)
+        TRY(json_read_string(call->scratch, json, &json));
     return return_borrowed(result, json);
 }
 
@@ -53,8 +56,10 @@ static Status by_key(const Call *call, const Value *arguments, Value *result) {
 static Status by_index(const Call *call, const Value *arguments, Value *result) {
     Text json = value_json(arguments);
     int32_t index = arguments[1].int32;
-    bool is_itself = call_type(call, 0).kind == TYPE_JSONB && json_kind(json) < JSON_ARRAY && (index == 0 || index == -1);
-    return return_member(call, wants_text(call), is_itself ? json : json_find_index(json, index), result);
+    bool is_itself = call_type(call, 0).kind == TYPE_JSONB && json_kind(json) < JSON_ARRAY &&
+                     (index == 0 || index == -1);
+    return return_member(call, wants_text(call), is_itself ? json : json_find_index(json, index),
+                         result);
 }
 
 static Status follow(const Call *call, Text json, ValueList path, Value *result) {
@@ -70,7 +75,8 @@ static Status follow(const Call *call, Text json, ValueList path, Value *result)
 }
 
 static Status by_steps(const Call *call, const Value *arguments, Value *result) {
-    return follow(call, value_json(arguments), (ValueList){(Value *)arguments + 1, call->argument_count - 1}, result);
+    return follow(call, value_json(arguments),
+                  (ValueList){(Value *)arguments + 1, call->argument_count - 1}, result);
 }
 
 static Status by_path(const Call *call, const Value *arguments, Value *result) {
@@ -85,7 +91,8 @@ static Status kind_of(const Call *call, const Value *arguments, Value *result) {
 
 static Status require_kind(const Call *call, Text json, JsonKind wanted) {
     if (json_kind(json) == wanted) return STATUS_OK;
-    return call_fail(call, SQLSTATE_INVALID_PARAMETER_VALUE, "this function needs a JSON %s, and was given a JSON %s",
+    return call_fail(call, SQLSTATE_INVALID_PARAMETER_VALUE,
+                     "this function needs a JSON %s, and was given a JSON %s",
                      json_kind_name(wanted), json_kind_name(json_kind(json)));
 }
 
@@ -95,7 +102,8 @@ static Status array_length(const Call *call, const Value *arguments, Value *resu
 }
 
 // The cursor counts the bytes that have been passed.
-static Status next_member(const Call *call, const Value *arguments, JsonKind kind, SetCursor *cursor, JsonMembers *members, bool *is_done) {
+static Status next_member(const Call *call, const Value *arguments, JsonKind kind,
+                          SetCursor *cursor, JsonMembers *members, bool *is_done) {
     Text json = value_json(arguments);
     TRY(require_kind(call, json, kind));
     *members = json_members(json);
@@ -105,23 +113,27 @@ static Status next_member(const Call *call, const Value *arguments, JsonKind kin
     return STATUS_OK;
 }
 
-static Status next_element(const Call *call, const Value *arguments, SetCursor *cursor, Value *columns, bool *is_done) {
+static Status next_element(const Call *call, const Value *arguments, SetCursor *cursor,
+                           Value *columns, bool *is_done) {
     JsonMembers members;
     TRY(next_member(call, arguments, JSON_ARRAY, cursor, &members, is_done));
     return *is_done ? STATUS_OK : return_member(call, wants_text(call), members.value, columns);
 }
 
-static Status next_pair(const Call *call, const Value *arguments, SetCursor *cursor, bool is_text, Value *columns, bool *is_done) {
+static Status next_pair(const Call *call, const Value *arguments, SetCursor *cursor, bool is_text,
+                        Value *columns, bool *is_done) {
     JsonMembers members;
     TRY(next_member(call, arguments, JSON_OBJECT, cursor, &members, is_done));
     if (*is_done) return STATUS_OK;
     TRY(return_member(call, true, members.key, &columns[0]));
     return return_member(call, is_text, members.value, &columns[1]);
 }
-static Status next_json_pair(const Call *call, const Value *arguments, SetCursor *cursor, Value *columns, bool *is_done) {
+static Status next_json_pair(const Call *call, const Value *arguments, SetCursor *cursor,
+                             Value *columns, bool *is_done) {
     return next_pair(call, arguments, cursor, false, columns, is_done);
 }
-static Status next_text_pair(const Call *call, const Value *arguments, SetCursor *cursor, Value *columns, bool *is_done) {
+static Status next_text_pair(const Call *call, const Value *arguments, SetCursor *cursor,
+                             Value *columns, bool *is_done) {
     return next_pair(call, arguments, cursor, true, columns, is_done);
 }
 SET_KERNEL(elements, next_element)
@@ -130,15 +142,18 @@ SET_KERNEL(json_pairs, next_json_pair, .second_column = JSON)
 SET_KERNEL(jsonb_pairs, next_json_pair, .second_column = JSONB)
 SET_KERNEL(text_pairs, next_text_pair, .second_column = TEXT)
 
-static Status name_value(Arena *arena, uint32_t count, const Value *const *constants, Resolution *resolution) {
+static Status name_value(Arena *arena, uint32_t count, const Value *const *constants,
+                         Resolution *resolution) {
     bool is_of_pairs = resolution->function->set != elements;
-    Type type = resolution->function->set == text_pairs ? type_of(TYPE_TEXT) : resolution->argument_types[0];
+    Type type = resolution->function->set == text_pairs ? type_of(TYPE_TEXT)
+                                                        : resolution->argument_types[0];
     if (is_of_pairs) {
         TRY(LIST_APPEND(arena, &resolution->column_names, "key"));
         TRY(LIST_APPEND(arena, &resolution->column_types, type_of(TYPE_TEXT)));
     }
     TRY(LIST_APPEND(arena, &resolution->column_names, "value"));
-    return LIST_APPEND(arena, &resolution->column_types, is_of_pairs ? type : resolution->result_type);
+    return LIST_APPEND(arena, &resolution->column_types,
+                       is_of_pairs ? type : resolution->result_type);
 }
 
 // Canonical keys are equal when their spellings are.
@@ -157,7 +172,8 @@ static bool includes(Text whole, Text part) {
 
 // Only at the top does an array contain a bare scalar.
 static bool includes_at_top(Text whole, Text part) {
-    if (json_kind(whole) != JSON_ARRAY || json_kind(part) >= JSON_ARRAY) return includes(whole, part);
+    if (json_kind(whole) != JSON_ARRAY || json_kind(part) >= JSON_ARRAY)
+        return includes(whole, part);
     for (JsonMembers members = json_members(whole); json_next_member(&members);) {
         if (includes(members.value, part)) return true;
     }
@@ -165,10 +181,12 @@ static bool includes_at_top(Text whole, Text part) {
 }
 
 static Status contains(const Call *call, const Value *arguments, Value *result) {
-    return return_boolean(result, includes_at_top(value_json(&arguments[0]), value_json(&arguments[1])));
+    return return_boolean(result,
+                          includes_at_top(value_json(&arguments[0]), value_json(&arguments[1])));
 }
 static Status is_contained(const Call *call, const Value *arguments, Value *result) {
-    return return_boolean(result, includes_at_top(value_json(&arguments[1]), value_json(&arguments[0])));
+    return return_boolean(result,
+                          includes_at_top(value_json(&arguments[1]), value_json(&arguments[0])));
 }
 
 static Status has_string(const Call *call, const Value *arguments, Value *result) {
@@ -192,24 +210,36 @@ static Status has_strings(const Call *call, const Value *arguments, bool needs_a
     }
     return STATUS_OK;
 }
-static Status has_any(const Call *call, const Value *arguments, Value *result) { return has_strings(call, arguments, false, result); }
-static Status has_all(const Call *call, const Value *arguments, Value *result) { return has_strings(call, arguments, true, result); }
+static Status has_any(const Call *call, const Value *arguments, Value *result) {
+    return has_strings(call, arguments, false, result);
+}
+static Status has_all(const Call *call, const Value *arguments, Value *result) {
+    return has_strings(call, arguments, true, result);
+}
 
 // A json value can hold escapes that text cannot, so only the readers of jsonb never fail.
 #define READER(type, kernel) STRICT(kernel), .is_infallible = (type) == JSONB
-#define READERS(type, prefix, pairs)                                                           \
-    {"->", type, {type, TEXT}, READER(type, by_key)}, {"->>", TEXT, {type, TEXT}, READER(type, by_key)}, \
-    {"->", type, {type, INTEGER}, READER(type, by_index)}, {"->>", TEXT, {type, INTEGER}, READER(type, by_index)}, \
-    {"#>", type, {type, TEXT_ARRAY}, READER(type, by_path)}, {"#>>", TEXT, {type, TEXT_ARRAY}, READER(type, by_path)}, \
-    {prefix "_extract_path", type, {type, TEXT}, .is_variadic = true, READER(type, by_steps)}, \
-    {prefix "_extract_path_text", TEXT, {type, TEXT}, .is_variadic = true, READER(type, by_steps)}, \
-    {prefix "_typeof", TEXT, {type}, TOTAL(kind_of)}, \
-    {prefix "_array_length", INTEGER, {type}, STRICT(array_length)}, \
-    {prefix "_array_elements", type, {type}, SET(elements), .refine = name_value}, \
-    {prefix "_array_elements_text", TEXT, {type}, SET(elements), .refine = name_value}, \
-    {prefix "_object_keys", TEXT, {type}, SET(keys)}, \
-    {prefix "_each", TEXT, {type}, SET(pairs), .refine = name_value}, \
-    {prefix "_each_text", TEXT, {type}, SET(text_pairs), .refine = name_value}
+#define READERS(type, prefix, pairs)                                                               \
+    {"->", type, {type, TEXT}, READER(type, by_key)},                                              \
+        {"->>", TEXT, {type, TEXT}, READER(type, by_key)},                                         \
+        {"->", type, {type, INTEGER}, READER(type, by_index)},                                     \
+        {"->>", TEXT, {type, INTEGER}, READER(type, by_index)},                                    \
+        {"#>", type, {type, TEXT_ARRAY}, READER(type, by_path)},                                   \
+        {"#>>", TEXT, {type, TEXT_ARRAY}, READER(type, by_path)},                                  \
+        {prefix "_extract_path", type, {type, TEXT}, .is_variadic = true, READER(type, by_steps)}, \
+        {prefix "_extract_path_text",                                                              \
+         TEXT,                                                                                     \
+         {type, TEXT},                                                                             \
+         .is_variadic = true,                                                                      \
+         READER(type, by_steps)},                                                                  \
+        {prefix "_typeof", TEXT, {type}, TOTAL(kind_of)},                                          \
+        {prefix "_array_length", INTEGER, {type}, STRICT(array_length)},                           \
+        {prefix "_array_elements", type, {type}, SET(elements), .refine = name_value},             \
+        {prefix "_array_elements_text", TEXT, {type}, SET(elements), .refine = name_value},        \
+        {prefix "_object_keys", TEXT, {type}, SET(keys)},                                          \
+        {prefix "_each", TEXT, {type}, SET(pairs), .refine = name_value}, {                        \
+        prefix "_each_text", TEXT, {type}, SET(text_pairs), .refine = name_value                   \
+    }
 
 static const Function functions[] = {
     READERS(JSON, "json", json_pairs),

@@ -7,7 +7,8 @@
 typedef struct Regex Regex; // Immutable, so threads may share it.
 
 // `flags` are letters such as "i" and "n", without "g". Machine code pays only over many rows.
-Status regex_compile(Arena *arena, Text pattern, Text flags, bool wants_machine_code, const Regex **regex);
+Status regex_compile(Arena *arena, Text pattern, Text flags, bool wants_machine_code,
+                     const Regex **regex);
 uint32_t regex_group_count(const Regex *regex);
 
 // Finds the first match from byte `start` on. `groups` gets the whole match and then the groups,
