@@ -36,8 +36,13 @@ static void *work(void *argument) {
         pthread_mutex_lock(&pool->lock);
     }
     pool->thread_count--;
+    pthread_t earlier = pool->last_ended;
+    bool has_earlier = pool->has_ended;
+    pool->last_ended = pthread_self();
+    pool->has_ended = true;
     pthread_cond_signal(&pool->has_shrunk);
     pthread_mutex_unlock(&pool->lock);
+    if (has_earlier) pthread_join(earlier, NULL);
     return NULL;
 }
 
@@ -45,7 +50,6 @@ static bool add_thread(Pool *pool) {
     pthread_attr_t attributes;
     pthread_t thread;
     pthread_attr_init(&attributes);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
     bool has_started = pthread_create(&thread, &attributes, work, pool) == 0;
     pthread_attr_destroy(&attributes);
@@ -74,6 +78,7 @@ void pool_stop(Pool *pool) {
     pthread_cond_broadcast(&pool->has_work);
     while (pool->thread_count > 0) pthread_cond_wait(&pool->has_shrunk, &pool->lock);
     pthread_mutex_unlock(&pool->lock);
+    if (pool->has_ended) pthread_join(pool->last_ended, NULL);
     pthread_cond_destroy(&pool->has_shrunk);
     pthread_cond_destroy(&pool->has_work);
     pthread_mutex_destroy(&pool->lock);

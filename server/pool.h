@@ -17,6 +17,10 @@ typedef struct {
     Job *first, *last;
     size_t job_count, idle_count, thread_count;
     bool is_stopping;
+    // Each thread that ends joins the one before, and stopping joins the last. OpenSSL cleans up
+    // after a thread as it ends, which must be over before the process exits.
+    pthread_t last_ended;
+    bool has_ended;
 } Pool;
 
 void pool_start(Pool *pool);
