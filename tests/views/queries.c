@@ -127,8 +127,8 @@ static const char *const query_templates[] = {
     "SELECT @x.a, @x.b, (@L @C ALL (SELECT @R FROM @r))::int AS c FROM @l",
     "SELECT @x.a, @x.b, (SELECT count(*)::int FROM @r WHERE @J) AS c FROM @l",
     "SELECT * FROM @l WHERE @L @C (SELECT max(@R) FROM @r WHERE @G)",
-    "SELECT @x.a, s.b, s.c FROM @l LEFT JOIN LATERAL (SELECT * FROM @r WHERE @J ORDER BY 2, 3, 1 "
-    "LIMIT @N) s ON true",
+    ("SELECT @x.a, s.b, s.c FROM @l LEFT JOIN LATERAL (SELECT * FROM @r WHERE @J ORDER BY 2, 3, 1 "
+     "LIMIT @N) s ON true"),
     "SELECT @E AS a, (@A)::int AS b, (@A)::int AS c FROM @l GROUP BY 1",
     "SELECT @L AS a, @L AS b, (@A)::int AS c FROM @l GROUP BY 1, 2 HAVING count(*) @C @N",
     "SELECT (@A)::int AS a, (@A)::int AS b, (@A)::int AS c FROM @l",
@@ -145,11 +145,12 @@ static const char *const query_templates[] = {
     "SELECT a, c AS b, (@W)::int AS c FROM @l",
     "SELECT * FROM @l QUALIFY row_number() OVER (PARTITION BY @L ORDER BY @O) <= @N",
     "SELECT * FROM @l QUALIFY rank() OVER (PARTITION BY @L ORDER BY @L) <= @N",
-    "WITH shared AS (SELECT * FROM @r) SELECT @x.a, @y.b, @y.c FROM shared @x @K JOIN shared @y ON "
-    "@J",
+    ("WITH shared AS (SELECT * FROM @r) SELECT @x.a, @y.b, @y.c FROM shared @x @K JOIN shared @y "
+     "ON "
+     "@J"),
     "SELECT @x.a, @x.b, g AS c FROM @l, generate_series(1, @L % 3) g",
-    "WITH RECURSIVE walk(a, b, c) AS (SELECT * FROM @l UNION SELECT w.a, @R, w.c FROM walk w JOIN "
-    "@r ON w.b = @R) SELECT * FROM walk",
+    ("WITH RECURSIVE walk(a, b, c) AS (SELECT * FROM @l UNION SELECT w.a, @R, w.c FROM walk w JOIN "
+     "@r ON w.b = @R) SELECT * FROM walk"),
 };
 
 static void generate_query(Generator *generator, uint32_t depth) {
