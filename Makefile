@@ -19,7 +19,11 @@ demo: configure
 	@cmake --build $(BUILD) --target demo
 	@$(BUILD)/examples/demo
 
-bench: all
+# The cluster suite needs the Python package, built for the environment's Python.
+bench: configure
+	@scripts/with-environment.sh sh -c \
+		'cmake -B $(BUILD) -DFRESHET_PYTHON=ON -DPython_EXECUTABLE="$$(command -v python)" >/dev/null'
+	@cmake --build $(BUILD)
 	@scripts/with-environment.sh python bench/run.py --build $(BUILD) $(BENCH)
 
 install: configure
