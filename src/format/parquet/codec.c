@@ -6,6 +6,7 @@
 
 #include "format/files/codec.h"
 #include "format/parquet/encoding.h"
+#include "format/parquet/snappy_decoder.h"
 
 static bool unpack_lz4(Text source, Room target) {
     return LZ4_decompress_safe(source.data, target.data, (int)source.size, (int)target.size) ==
@@ -43,9 +44,7 @@ static Status unpack(Arena *arena, int32_t codec, Text source, Room target, bool
     FilterStep *step;
     void *state;
     switch (codec) {
-    case CODEC_SNAPPY:
-        *is_whole = snappy_uncompress(source.data, source.size, target.data, &size) == SNAPPY_OK;
-        break;
+    case CODEC_SNAPPY: *is_whole = snappy_decode(source, target.data, size); break;
     case CODEC_GZIP:
         TRY(stream_open_decoder(arena, STREAM_GZIP, &step, &state));
         TRY(run_stream(arena, step, state, source, &target));
