@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 
 seconds=${1:-600}
 targets=("${@:2}")
-((${#targets[@]})) || targets=(sql pattern csv json parquet binary protocol database)
+((${#targets[@]})) || targets=(sql pattern csv json parquet binary protocol database slice)
 build=$PWD/build-fuzz
 
 test -f "$build/build.ninja" || cmake -S . -B "$build" -G Ninja -DCMAKE_C_COMPILER=clang \

@@ -23,6 +23,20 @@ Array array_open(Type type, const String *array) {
     return opened;
 }
 
+bool array_is_sound(Type type, const String *array) {
+    if (array->size < sizeof(uint32_t)) return array->size == 0;
+    size_t count = load_number(string_data(array), 0);
+    size_t head_size = sizeof(uint32_t) + (count + 7) / 8 + count * slot_width(type_element(type));
+    if (head_size > array->size) return false;
+    Array opened = array_open(type, array);
+    uint32_t end = 0;
+    for (uint32_t i = 0; type_is_string(opened.element) && i < count; i++) {
+        if (load_number(opened.slots, i) < end) return false;
+        end = load_number(opened.slots, i);
+    }
+    return head_size + end == array->size;
+}
+
 Value array_get(const Array *array, uint32_t index) {
     if (array->nulls[index / 8] >> index % 8 & 1) return value_null();
     if (!type_is_string(array->element))

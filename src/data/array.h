@@ -15,6 +15,7 @@ typedef struct {
     const char *nulls, *slots, *bytes;
 } Array;
 
+bool array_is_sound(Type type, const String *array); // Whether bytes from outside can be opened.
 Array array_open(Type type, const String *array);
 Value array_get(const Array *array, uint32_t index); // From zero.
 

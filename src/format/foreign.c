@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "data/array.h"
 #include "data/calendar.h"
 #include "data/json.h"
 #include "data/numeric.h"
@@ -31,6 +32,7 @@ static Bounds bounds_of(Type type) {
     case TYPE_TIMESTAMPTZ:
         return (Bounds){DATE_LEAST * MICROSECONDS_PER_DAY,
                         TIMESTAMP_END_DAY * MICROSECONDS_PER_DAY - 1};
+    case TYPE_BOOLEAN: return (Bounds){0, 1};
     case TYPE_SMALLINT: return (Bounds){INT16_MIN, INT16_MAX};
     case TYPE_INTEGER: return (Bounds){INT32_MIN, INT32_MAX};
     default: return (Bounds){INT64_MIN, INT64_MAX};
@@ -159,6 +161,73 @@ Status foreign_check_strings(Arena *arena, uint32_t count, Vector *vector) {
         TRY(utf8_check(arena_error(arena), string_text(&strings[row])));
         if (vector->type.kind == TYPE_JSON)
             TRY(json_validate(arena->context, string_text(&strings[row])));
+    }
+    return STATUS_OK;
+}
+
+static Status refuse_value(Error *error, Type type) {
+    return error_set(error, SQLSTATE_INVALID_BINARY_REPRESENTATION,
+                     "a value is not valid for type %s", type_name(type).text);
+}
+
+// Turns the error of a check into one about the value, unless the machine is at fault.
+static Status require(Error *error, Type type, Status status) {
+    bool is_of_value = status != STATUS_OK && error_is(error, "22");
+    return is_of_value ? refuse_value(error, type) : status;
+}
+
+static Status check_value(Arena *arena, Type type, const Value *value);
+
+// Equal values must have equal bytes, so only the canonical form will do.
+static Status make_canonical(Arena *arena, Type type, const String *string, String *canonical) {
+    Error *error = arena_error(arena);
+    if (type.kind == TYPE_ARRAY) {
+        ValueList items = {0};
+        if (!array_is_sound(type, string)) return refuse_value(error, type);
+        TRY(array_append_items(arena, type, string, &items));
+        LIST_EACH (item, items) TRY(check_value(arena, type_element(type), item));
+        return array_make(arena, type_element(type), items, canonical);
+    }
+    Text text = string_text(string);
+    TRY(utf8_check(error, text));
+    if (type_is_text(type)) return text_fit(error, type, text, false, canonical);
+    if (type.kind != TYPE_UNKNOWN) TRY(json_validate(arena->context, text));
+    return type.kind == TYPE_JSONB ? jsonb_from_json(arena, text, canonical) : STATUS_OK;
+}
+
+static bool is_in_bounds(Type type, Int128 number) {
+    Bounds bounds = bounds_of(type);
+    if (type.kind == TYPE_DATE && !date_is_finite((int32_t)number)) return true;
+    bool is_timestamp = type.kind == TYPE_TIMESTAMP || type.kind == TYPE_TIMESTAMPTZ;
+    if (is_timestamp && !timestamp_is_finite((int64_t)number)) return true;
+    return number >= bounds.least && number <= bounds.greatest;
+}
+
+static bool takes_any_bytes(Type type) {
+    return type_is_integer(type) || type_is_floating(type) || type.kind == TYPE_INTERVAL ||
+           type.kind == TYPE_UUID || type.kind == TYPE_BYTEA;
+}
+
+static Status check_value(Arena *arena, Type type, const Value *value) {
+    Error *error = arena_error(arena);
+    if (value->is_null || takes_any_bytes(type)) return STATUS_OK;
+    if (!type_is_string(type)) {
+        bool is_valid = is_in_bounds(type, integer_load(type_physical(type), value));
+        return is_valid ? STATUS_OK : refuse_value(error, type);
+    }
+    ArenaMark mark = arena_mark(arena);
+    String canonical = value->string;
+    TRY(require(error, type, make_canonical(arena, type, &value->string, &canonical)));
+    bool is_canonical = string_equal(&canonical, &value->string);
+    arena_rewind(arena, mark);
+    return is_canonical ? STATUS_OK : refuse_value(error, type);
+}
+
+Status foreign_check_values(Arena *arena, uint32_t count, const Vector *vector) {
+    if (takes_any_bytes(vector->type)) return STATUS_OK;
+    for (Row row = 0; row < count; row++) {
+        Value value = vector_get(vector, row);
+        TRY(check_value(arena, vector->type, &value));
     }
     return STATUS_OK;
 }

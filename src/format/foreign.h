@@ -21,6 +21,9 @@ Status foreign_read_bits(Arena *arena, const void *bits, size_t first, uint32_t 
                          Vector *vector);
 // Checks the strings that the vector has, as its type requires.
 Status foreign_check_strings(Arena *arena, uint32_t count, Vector *vector);
+// Checks values that came in the engine's own layout, from outside the process. The vector may be
+// of any shape.
+Status foreign_check_values(Arena *arena, uint32_t count, const Vector *vector);
 
 // Whether the bytes are ASCII with no zero among them, which is quicker to learn than validity.
 bool foreign_is_plain_ascii(Text text);

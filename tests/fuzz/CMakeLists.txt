@@ -1,4 +1,5 @@
-add_library(fuzz_targets OBJECT harness.c statements.c files.c protocol.c database.c)
+add_library(fuzz_targets OBJECT harness.c statements.c files.c protocol.c database.c slice.c
+  arrow_rows.c)
 target_link_libraries(fuzz_targets PUBLIC test_support freshet_server)
 
 add_executable(mutation_test mutate.c)

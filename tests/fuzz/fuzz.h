@@ -14,14 +14,16 @@ typedef struct {
 } FuzzTarget;
 
 extern const FuzzTarget sql_target, pattern_target, csv_target, json_target, parquet_target,
-    binary_target, protocol_target, database_target;
+    binary_target, protocol_target, database_target, slice_target;
 extern const FuzzTarget *const fuzz_targets[]; // Ends with NULL.
 
 void fuzz_require(bool condition, const char *what);
 
 // With little memory and time. A NULL path is a database in memory that has the sample tables.
 bool fuzz_open(const char *path, FreshetDatabase **database, FreshetConnection **connection);
-void fuzz_fill(FreshetConnection *connection); // Makes the sample tables.
+void fuzz_fill(FreshetConnection *connection);        // Makes the sample tables.
+void fuzz_check_error(FreshetConnection *connection); // After a call has failed.
+bool fuzz_read_rows(FreshetStatement *statement);     // Its first ones. Gives whether it succeeded.
 // Runs every statement and reads its first rows. Gives whether all succeeded.
 bool fuzz_run_sql(FreshetConnection *connection, const char *sql);
 

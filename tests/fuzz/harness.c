@@ -7,9 +7,9 @@
 
 enum { MOST_ROWS = 3000 };
 
-const FuzzTarget *const fuzz_targets[] = {&sql_target,      &pattern_target,  &csv_target,
-                                          &json_target,     &parquet_target,  &binary_target,
-                                          &protocol_target, &database_target, NULL};
+const FuzzTarget *const fuzz_targets[] = {
+    &sql_target,    &pattern_target,  &csv_target,      &json_target,  &parquet_target,
+    &binary_target, &protocol_target, &database_target, &slice_target, NULL};
 
 void fuzz_require(bool condition, const char *what) {
     if (condition) return;
@@ -39,7 +39,14 @@ bool fuzz_open(const char *path, FreshetDatabase **database, FreshetConnection *
     return true;
 }
 
-static bool read_rows(FreshetStatement *statement) {
+void fuzz_check_error(FreshetConnection *connection) {
+    const FreshetError *error = freshet_error(connection);
+    Text message = text_of(error->message);
+    fuzz_require(!name_equal(error->sqlstate, "XX000"), error->message);
+    fuzz_require(text_valid_utf8_prefix(message) == message.size, "a message is UTF-8");
+}
+
+bool fuzz_read_rows(FreshetStatement *statement) {
     freshet_poll(statement, true);
     for (int i = 1; i <= freshet_parameter_count(statement); i++) freshet_bind_null(statement, i);
     FreshetResult result = FRESHET_ROW;
@@ -59,9 +66,8 @@ bool fuzz_run_sql(FreshetConnection *connection, const char *sql) {
         FreshetStatement *statement = NULL;
         freshet_set(connection, "statement_timeout", "2s");
         bool has_run = freshet_prepare(connection, sql, &statement, &sql) == FRESHET_OK &&
-                       (!statement || read_rows(statement));
-        const FreshetError *error = freshet_error(connection);
-        fuzz_require(has_run || !name_equal(error->sqlstate, "XX000"), error->message);
+                       (!statement || fuzz_read_rows(statement));
+        if (!has_run) fuzz_check_error(connection);
         is_fine &= has_run;
         has_more = statement != NULL;
         freshet_finalize(statement);

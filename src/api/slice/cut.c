@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "api/slice/slice.h"
+#include "data/calendar.h"
+#include "data/utf8.h"
 #include "plan/walk.h"
 
 static Status refuse(FreshetStatement *statement, const char *message) {
@@ -126,10 +128,12 @@ FreshetResult freshet_cut(FreshetStatement *statement, const FreshetCut **descri
 static Status read_signature(FreshetStatement *statement, Cut *cut, const char *signature) {
     Error *error = &statement->connection->error;
     size_t version_size = strcspn(signature, " ");
+    TRY(utf8_check(error, text_of(signature)));
     if (!text_equal((Text){signature, version_size}, text_of(FRESHET_VERSION)))
         return error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED,
                          "the slice was planned by Freshet %.*s, but this is Freshet %s",
-                         (int)MIN(version_size, (size_t)40), signature, FRESHET_VERSION);
+                         (int)utf8_prefix_size((Text){signature, version_size}, 40), signature,
+                         FRESHET_VERSION);
     const char *stem = signature_stem(&cut->input_arena, cut);
     TRY(ALLOCATED(stem));
     if (strncmp(signature, stem, strlen(stem)) != 0) {
@@ -137,8 +141,12 @@ static Status read_signature(FreshetStatement *statement, Cut *cut, const char *
         return error_hint(
             error, "Every process must have the same settings and views, and see the same files.");
     }
-    cut->time = strtoll(signature + strlen(stem), NULL, 10);
-    return STATUS_OK;
+    char *end;
+    cut->time = strtoll(signature + strlen(stem), &end, 10);
+    bool is_time = end > signature + strlen(stem) && *end == 0 && timestamp_is_in_range(cut->time);
+    return is_time ? STATUS_OK
+                   : error_set(error, SQLSTATE_INVALID_PARAMETER_VALUE,
+                               "the signature of the slice does not end in a time");
 }
 
 Type slice_carrier_type(Type type) {

@@ -1,6 +1,7 @@
 // The rows that a task was given, read where they lie in their Arrow arrays.
 #include "api/slice/slice.h"
 #include "format/arrow/arrow.h"
+#include "format/foreign.h"
 
 typedef struct {
     const TableFunction *function;
@@ -33,8 +34,10 @@ static Status next_input(void *state, size_t morsel, void **cursor, Arena *morse
     const InputReading *reading = state;
     const Piece *piece = &reading->pieces.items[morsel];
     TRY(piece->function->next(piece->reading, piece->morsel, cursor, morsel_arena, scratch, batch));
-    for (uint32_t i = 0; i < batch->column_count; i++)
+    for (uint32_t i = 0; i < batch->column_count; i++) {
         batch->columns[i].type = reading->types.items[i];
+        TRY(foreign_check_values(scratch, batch->row_count, &batch->columns[i]));
+    }
     return STATUS_OK;
 }
 
