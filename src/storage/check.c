@@ -76,8 +76,9 @@ static Status digest_rows(Index *index, Arena *scratch, KeyBuffer *key, Digest *
         TRY(table_read_range(index->table, scratch, step, index->positions, &next, step->end,
                              &batch, &ids));
         TRY(index_rows_prepare(index, scratch, &batch, &rows));
+        rows.ids = ids;
         for (uint32_t i = 0; i < rows.count; i++) {
-            TRY(index_rows_key(&rows, scratch->context, i, ids[index_rows_row(&rows, i)], key));
+            TRY(index_rows_keys(&rows, scratch->context, i, 1, key));
             digest_add(digest, key_text(key), index_rows_value(&rows, i));
         }
         arena_rewind(scratch, (ArenaMark){0});

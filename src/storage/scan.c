@@ -295,19 +295,25 @@ static Status read_rows(ScanCursor *cursor, Arena *scratch, Batch *batch) {
 }
 
 // Drops both versions of a row that was updated to what it had been.
-static Status cancel_if_same(FetchList *list, TreeCursor *cursor) {
-    Text *old = &list->images[list->count - 2], *now = old + 1;
-    RowId id = list->ids[list->count - 1];
-    if (!now->data && !table_group_of(list->table, id)) {
-        TRY(tail_find(list->table, list->scratch->context, cursor, id, now));
+static Status cancel_same_rows(FetchList *list, int64_t *weights) {
+    TRY(fetch_list_find_in_tail(list));
+    uint32_t count = list->count;
+    list->count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const Text *image = &list->images[i];
+        if (i + 1 < count && weights[i + 1] > 0 && image[1].data && text_equal(*image, image[1])) {
+            i++;
+            continue;
+        }
+        weights[list->count] = weights[i];
+        fetch_list_add(list, list->ids[i], *image);
     }
-    if (now->data && text_equal(*old, *now)) list->count -= 2;
     return STATUS_OK;
 }
 
 // Lists the rows that this change was the first to touch, as they were and as they are.
-static Status add_change(FetchList *list, int64_t *weights, const Step *before, const Step *after,
-                         const Change *change, TreeCursor *finger) {
+static void add_change(FetchList *list, int64_t *weights, const Step *before, const Step *after,
+                         const Change *change, bool *has_updates) {
     const History *history = &list->table->history;
     bool is_delete = change_is_delete(change);
     ChangedRows rows = history_first_changed(history, change, before);
@@ -317,9 +323,8 @@ static Status add_change(FetchList *list, int64_t *weights, const Step *before, 
         fetch_list_add(list, id, is_delete ? (Text){0} : history_image(history, change));
         if (is_delete || !fetch_list_add_visible(list, after, id)) continue;
         weights[list->count - 1] = 1;
-        TRY(cancel_if_same(list, finger));
+        *has_updates = true;
     }
-    return STATUS_OK;
 }
 
 static Status read_changes(ScanCursor *cursor, Arena *scratch, Batch *batch) {
@@ -336,14 +341,14 @@ static Status read_changes(ScanCursor *cursor, Arena *scratch, Batch *batch) {
         takes_all ? 2 * (uint32_t)(after.write_count - before.write_count) : BATCH_ROWS;
     FetchList list;
     int64_t *weights;
-    TreeCursor finger;
-    finger.nodes[0] = NULL;
+    bool has_updates = false;
     TRY(fetch_list_create(&list, table, scratch, capacity));
     TRY(ARENA_TAKE(scratch, weights, capacity));
     for (; number < end && (takes_all || list.count + DELETE_BLOCK_ROWS <= capacity); number++) {
-        TRY(add_change(&list, weights, &before, &after, history_change(&table->history, number),
-                       &finger));
+        add_change(&list, weights, &before, &after, history_change(&table->history, number),
+                   &has_updates);
     }
+    if (has_updates) TRY(cancel_same_rows(&list, weights));
     morsel->next = number < end ? (int64_t)number : morsel->end;
     for (RowId id = before.end; takes_all && id < after.end; id++) {
         if (fetch_list_add_visible(&list, &after, id)) weights[list.count - 1] = 1;

@@ -48,7 +48,7 @@ static Status finish_run(Build *build, Context *context, EntryPile *pile, LeafRu
     return run_save(run, context, build->space, true);
 }
 
-static Status gather_batch(Build *build, Arena *scratch, RowId *next, RowId end, KeyBuffer *buffer,
+static Status gather_batch(Build *build, Arena *scratch, RowId *next, RowId end, KeyBuffer *keys,
                            EntryPile *pile) {
     Index *index = build->index;
     Batch batch;
@@ -57,10 +57,14 @@ static Status gather_batch(Build *build, Arena *scratch, RowId *next, RowId end,
     TRY(table_read_range(index->table, scratch, build->step, index->positions, next, end, &batch,
                          &ids));
     TRY(index_rows_prepare(index, scratch, &batch, &rows));
-    for (uint32_t i = 0; i < rows.count; i++) {
-        TRY(index_rows_key(&rows, scratch->context, i, ids[index_rows_row(&rows, i)], buffer));
-        TreeKey key = tree_key(key_text(buffer));
-        TRY(pile_add(pile, scratch->context, &key, index_rows_value(&rows, i)));
+    rows.ids = ids;
+    for (uint32_t first = 0; first < rows.count; first += SEEK_COUNT) {
+        uint32_t count = MIN(rows.count - first, SEEK_COUNT);
+        TRY(index_rows_keys(&rows, scratch->context, first, count, keys));
+        for (uint32_t i = 0; i < count; i++) {
+            TreeKey key = tree_key(key_text(&keys[i]));
+            TRY(pile_add(pile, scratch->context, &key, index_rows_value(&rows, first + i)));
+        }
     }
     build->entry_count += rows.count;
     return STATUS_OK;
@@ -72,15 +76,15 @@ static Status make_run(Context *context, uint32_t worker, size_t number, void *s
     RowId end = MIN(next + (RowId)build->stride, build->step->end);
     Arena scratch = {.context = context};
     EntryPile pile = {0};
-    KeyBuffer key;
-    key_initialize(&key);
+    KeyBuffer keys[SEEK_COUNT];
+    keys_initialize(keys, SEEK_COUNT);
     Status status = window_reserve(&pile.entries, context, sizeof(Entry),
                                    MIN(build->run_rows, (size_t)(end - next)));
     while (next < end && status == STATUS_OK) {
-        status = gather_batch(build, &scratch, &next, end, &key, &pile);
+        status = gather_batch(build, &scratch, &next, end, keys, &pile);
         arena_rewind(&scratch, (ArenaMark){0});
     }
-    key_release(&key);
+    keys_release(keys, SEEK_COUNT);
     arena_release(&scratch);
     if (status == STATUS_OK) status = finish_run(build, context, &pile, &build->runs[number]);
     pile_release(&pile);

@@ -53,12 +53,13 @@ static Status add_rows(Index *index, Arena *scratch, const Step *step, const Bat
     Context *context = scratch->context;
     IndexRows rows;
     TRY(index_rows_prepare(index, scratch, batch, &rows));
+    rows.ids = ids;
     KeyBuffer key;
     key_initialize(&key);
     Status status = STATUS_OK;
     for (uint32_t i = 0; i < rows.count && status == STATUS_OK; i++) {
         RowId id = ids[index_rows_row(&rows, i)], rival = -1;
-        status = index_rows_key(&rows, context, i, id, &key);
+        status = index_rows_keys(&rows, context, i, 1, &key);
         if (status == STATUS_OK) {
             status = index_insert_entry(index, context, key_text(&key), index_rows_value(&rows, i),
                                         &rival);

@@ -38,6 +38,7 @@ Status index_rows_prepare(const Index *index, Arena *scratch, const Batch *batch
     rows->count = batch->row_count;
     rows->rows = NULL;
     rows->values = NULL;
+    rows->ids = NULL;
     Batch covered = *batch;
     if (index->predicate && rows->count > 0) {
         Row *selected;
@@ -52,16 +53,28 @@ Status index_rows_prepare(const Index *index, Arena *scratch, const Batch *batch
     return index->included.count > 0 ? encode_included(rows, scratch, &covered) : STATUS_OK;
 }
 
-Status index_rows_key(const IndexRows *rows, Context *context, uint32_t number, RowId id,
-                      KeyBuffer *key) {
-    const IndexLayout *layout = &rows->index->layout;
-    bool has_null = false;
-    key->size = 0;
-    for (uint32_t i = 0; i < layout->keys.count; i++) {
-        TRY(key_append(key, context, rows->keys[i], number, layout->keys.items[i].direction));
-        has_null |= rows->keys[i]->validity && vector_is_null(rows->keys[i], number);
+static bool is_exempt(const IndexRows *rows, uint32_t number) {
+    for (uint32_t i = 0; i < rows->index->layout.keys.count; i++) {
+        if (rows->keys[i]->validity && vector_is_null(rows->keys[i], number)) return true;
     }
-    key_append_id(key, (uint64_t)id | (has_null && !layout->nulls_collide ? ID_EXEMPT : 0));
+    return false;
+}
+
+Status index_rows_keys(const IndexRows *rows, Context *context, uint32_t first, uint32_t count,
+                       KeyBuffer *keys) {
+    const IndexLayout *layout = &rows->index->layout;
+    bool may_be_exempt = false;
+    for (uint32_t i = 0; i < count; i++) keys[i].size = 0;
+    for (uint32_t i = 0; i < layout->keys.count; i++) {
+        TRY(keys_append(keys, count, context, rows->keys[i], rows_in_order() + first,
+                        layout->keys.items[i].direction));
+        may_be_exempt |= rows->keys[i]->validity && !layout->nulls_collide;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        Row row = index_rows_row(rows, first + i);
+        uint64_t id = (uint64_t)(rows->ids ? rows->ids[row] : rows->first_id + row);
+        key_append_id(&keys[i], may_be_exempt && is_exempt(rows, first + i) ? id | ID_EXEMPT : id);
+    }
     return STATUS_OK;
 }
 
@@ -75,6 +88,22 @@ static Status find_neighbour(Tree *tree, Context *context, Text key, bool is_bef
     Text other = entry_key(tree_entry(&cursor), tree_heap(&cursor), &room);
     if (keys_collide(key, other)) *rival = key_row_id(other);
     return STATUS_OK;
+}
+
+// The finger is at the key's place.
+static inline Status find_rival(Index *index, Context *context, const TreeKey *key, RowId *rival) {
+    Tree *tree = &index->tree;
+    const Node *leaf = tree->finger.nodes[0];
+    *rival = -1;
+    if (!index->layout.is_unique || !leaf) return STATUS_OK;
+    uint32_t slot = tree->finger.slots[0];
+    if (slot == 0 ||
+        entry_has_prefix(leaf->entries[slot - 1], leaf->heap, key, key_without_id(key->bytes).size)) {
+        TRY(find_neighbour(tree, context, key->bytes, true, rival));
+    }
+    // Only an index that is catching up is given rows out of order.
+    if (index->id || *rival >= 0) return STATUS_OK;
+    return find_neighbour(tree, context, key->bytes, false, rival);
 }
 
 // The lock keeps others from evicting this tree, so a long write does that itself.
@@ -92,14 +121,9 @@ static Status relieve(Tree *tree, Context *context) {
 Status index_insert_entry(Index *index, Context *context, Text bytes, Text value, RowId *rival) {
     Tree *tree = &index->tree;
     TreeKey key = tree_key(bytes);
-    *rival = -1;
     if (tree->forest->space && tree->entry_count % NODE_CAPACITY == 0) TRY(relieve(tree, context));
     TRY(tree_seek(tree, context, &key, &tree->finger));
-    if (index->layout.is_unique) {
-        TRY(find_neighbour(tree, context, bytes, true, rival));
-        // Only an index that is catching up is given rows out of order.
-        if (!index->id && *rival < 0) TRY(find_neighbour(tree, context, bytes, false, rival));
-    }
+    TRY(find_rival(index, context, &key, rival));
     return tree_insert(tree, context, &tree->finger, &key, value);
 }
 
@@ -111,28 +135,36 @@ Status index_note_rival(Transaction *transaction, Index *index, RowId rival) {
     return STATUS_OK;
 }
 
-static Status prefetch_entries(const IndexRows *rows, Context *context, uint32_t first,
-                               KeyBuffer *key) {
-    uint64_t heads[PREFETCH_KEYS];
-    uint32_t count = MIN(rows->count - first, PREFETCH_KEYS);
-    for (uint32_t i = 0; i < count; i++) {
-        TRY(index_rows_key(rows, context, first + i, 0, key));
-        heads[i] = load_leading_bytes(key->data, key->size);
-    }
-    tree_prefetch(&rows->index->tree, heads, count);
+static Status prepare_seeks(const IndexRows *rows, Context *context, uint32_t first, uint32_t count,
+                            KeyBuffer *keys, SeekPurpose purpose, TreeSeeks *seeks) {
+    const Tree *tree = &rows->index->tree;
+    TRY(index_rows_keys(rows, context, first, count, keys));
+    for (uint32_t i = 0; i < count; i++) seeks->keys[i] = tree_key(key_text(&keys[i]));
+    // Keys that are appended need no descent.
+    bool appends = tree_ends_before(&tree->finger, &seeks->keys[0]) &&
+                   tree_ends_before(&tree->finger, &seeks->keys[count - 1]);
+    tree_seeks_prepare(tree, seeks, appends ? 0 : count, purpose);
     return STATUS_OK;
 }
 
 static Status insert_each(Transaction *transaction, Index *index, const IndexRows *rows,
-                          RowId first_id, KeyBuffer *key) {
+                          KeyBuffer *keys) {
     Context *context = transaction->context;
-    for (uint32_t i = 0; i < rows->count; i++) {
-        RowId rival;
-        if (tree_wants_prefetch(&index->tree, i, rows->count))
-            TRY(prefetch_entries(rows, context, i, key));
-        TRY(index_rows_key(rows, context, i, first_id + index_rows_row(rows, i), key));
-        TRY(index_insert_entry(index, context, key_text(key), index_rows_value(rows, i), &rival));
-        TRY(index_note_rival(transaction, index, rival));
+    Tree *tree = &index->tree;
+    TreeSeeks seeks;
+    for (uint32_t first = 0; first < rows->count; first += SEEK_COUNT) {
+        uint32_t count = MIN(rows->count - first, SEEK_COUNT);
+        if (tree->forest->space && tree->entry_count % NODE_CAPACITY < count)
+            TRY(relieve(tree, context));
+        TRY(prepare_seeks(rows, context, first, count, keys, SEEK_TO_INSERT, &seeks));
+        for (uint32_t i = 0; i < count; i++) {
+            RowId rival;
+            TRY(tree_seeks_take(tree, context, &seeks, i, &tree->finger));
+            TRY(find_rival(index, context, &seeks.keys[i], &rival));
+            TRY(tree_insert(tree, context, &tree->finger, &seeks.keys[i],
+                            index_rows_value(rows, first + i)));
+            if (rival >= 0) TRY(index_note_rival(transaction, index, rival));
+        }
     }
     return STATUS_OK;
 }
@@ -141,23 +173,25 @@ Status index_insert_rows(Transaction *transaction, Index *index, const Batch *ba
                          RowId first_id) {
     IndexRows rows;
     TRY(index_rows_prepare(index, &transaction->scratch, batch, &rows));
-    KeyBuffer key;
-    key_initialize(&key);
-    Status status = insert_each(transaction, index, &rows, first_id, &key);
-    key_release(&key);
+    rows.first_id = first_id;
+    KeyBuffer keys[SEEK_COUNT];
+    keys_initialize(keys, MIN(rows.count, SEEK_COUNT));
+    Status status = insert_each(transaction, index, &rows, keys);
+    keys_release(keys, MIN(rows.count, SEEK_COUNT));
     return status;
 }
 
-static Status remove_each(Index *index, Context *context, const IndexRows *rows, const RowId *ids,
-                          KeyBuffer *buffer) {
+static Status remove_each(Index *index, Context *context, const IndexRows *rows, KeyBuffer *keys) {
     Tree *tree = &index->tree;
-    for (uint32_t i = 0; i < rows->count; i++) {
-        if (tree_wants_prefetch(tree, i, rows->count))
-            TRY(prefetch_entries(rows, context, i, buffer));
-        TRY(index_rows_key(rows, context, i, ids[i], buffer));
-        TreeKey key = tree_key(key_text(buffer));
-        TRY(tree_seek(tree, context, &key, &tree->finger));
-        if (tree_is_at(&tree->finger, &key)) tree_remove_and_merge(tree, context, &tree->finger);
+    TreeSeeks seeks;
+    for (uint32_t first = 0; first < rows->count; first += SEEK_COUNT) {
+        uint32_t count = MIN(rows->count - first, SEEK_COUNT);
+        TRY(prepare_seeks(rows, context, first, count, keys, SEEK_TO_REMOVE, &seeks));
+        for (uint32_t i = 0; i < count; i++) {
+            TRY(tree_seeks_take(tree, context, &seeks, i, &tree->finger));
+            if (tree_is_at(&tree->finger, &seeks.keys[i]))
+                tree_remove_and_merge(tree, context, &tree->finger);
+        }
     }
     return STATUS_OK;
 }
@@ -166,11 +200,13 @@ Status index_remove_rows(Index *index, Arena *scratch, const Batch *batch, const
     IndexRows rows;
     rows.index = index;
     rows.count = batch->row_count;
+    rows.rows = NULL;
+    rows.ids = ids;
     TRY(find_keys(&rows, scratch, batch, true));
-    KeyBuffer key;
-    key_initialize(&key);
-    Status status = remove_each(index, scratch->context, &rows, ids, &key);
-    key_release(&key);
+    KeyBuffer keys[SEEK_COUNT];
+    keys_initialize(keys, MIN(rows.count, SEEK_COUNT));
+    Status status = remove_each(index, scratch->context, &rows, keys);
+    keys_release(keys, MIN(rows.count, SEEK_COUNT));
     return status;
 }
 

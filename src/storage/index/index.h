@@ -7,6 +7,7 @@
 #include "storage/row/key.h"
 #include "storage/table/stored.h"
 #include "storage/tree/run.h"
+#include "storage/tree/seeks.h"
 
 enum { INDEX_MAX_KEYS = 64, ID_SIZE = 6 };
 // Set beside the id when the key has a NULL that makes it differ from every other.
@@ -59,6 +60,24 @@ static inline uint64_t key_id_and_flag(Text key) {
     return load_big_endian(key.data + key_without_id(key).size) >> (64 - 8 * ID_SIZE);
 }
 static inline RowId key_row_id(Text key) { return (RowId)(key_id_and_flag(key) & (ID_EXEMPT - 1)); }
+static inline RowId entry_row_id(Entry entry, const char *heap) {
+    if (!entry_is_inline(entry)) {
+        const Record *record = entry_record(entry, heap);
+        return key_row_id((Text){record->bytes, record->key_size});
+    }
+    UInt128 bytes = (UInt128)entry.head << 64 | entry.tail;
+    return (RowId)((uint64_t)(bytes >> (-8 * entry.tail & 127)) & (ID_EXEMPT - 1));
+}
+// Whether the entry starts with the key's first `size` bytes.
+static inline bool entry_has_prefix(Entry entry, const char *heap, const TreeKey *key,
+                                    size_t size) {
+    uint64_t difference = entry.head ^ key->entry.head;
+    if (size < sizeof difference) return (difference & ~(UINT64_MAX >> (8 * size))) == 0;
+    if (difference != 0) return false;
+    KeyRoom room;
+    Text bytes = entry_key(entry, heap, &room);
+    return bytes.size >= size && memcmp(bytes.data, key->bytes.data, size) == 0;
+}
 static inline bool keys_collide(Text a, Text b) {
     return !(key_id_and_flag(a) & ID_EXEMPT) && text_equal(key_without_id(a), key_without_id(b));
 }
@@ -71,11 +90,15 @@ typedef struct {
     const Row *rows; // Which of the batch's rows each entry is for. NULL for all, in order.
     const Vector *keys[INDEX_MAX_KEYS];
     Text *values; // NULL if there are no included columns.
+    const RowId *ids; // Of the batch's rows. NULL if they count up from `first_id`.
+    RowId first_id;
 } IndexRows;
 
+// The caller then sets the ids.
 Status index_rows_prepare(const Index *index, Arena *scratch, const Batch *batch, IndexRows *rows);
-Status index_rows_key(const IndexRows *rows, Context *context, uint32_t number, RowId id,
-                      KeyBuffer *key);
+// Makes the keys of `count` entries from `first` on.
+Status index_rows_keys(const IndexRows *rows, Context *context, uint32_t first, uint32_t count,
+                       KeyBuffer *keys);
 static inline Row index_rows_row(const IndexRows *rows, uint32_t number) {
     return rows->rows ? rows->rows[number] : number;
 }

@@ -1,51 +1,9 @@
 // Reading through an index. The table's lock is held for one batch at a time, so a range that
 // spans batches is found again by the key at which it stopped.
-#include "storage/index/index.h"
-#include "storage/scan_program.h"
+#include "storage/index/matches.h"
 #include "storage/state.h"
 
-enum { SPARE_ROWS = 7, FEWEST_FILTERED_ROWS = 16 };
-
-typedef enum { FROM_TABLE, FROM_KEY, FROM_INCLUDED } SourceKind;
-
-typedef struct {
-    SourceKind kind;
-    uint32_t number; // Among the keys, the included columns, or those that are fetched.
-} Source;
-
-struct IndexCursor {
-    const ScanProgram *program;
-    ScanOptions options;
-    IndexProbe probe;
-    const Index *planned; // What the sources were chosen for.
-    ObjectId planned_id;
-    Source *sources;
-    NumberList fetched;
-    uint32_t decoded_key_count;
-    bool reads_included;
-
-    uint32_t range;
-    bool is_in_range;
-    bool is_single;     // At most one row has the range's key.
-    uint64_t remaining; // Of the range's limit.
-    KeyBuffer start, stop;
-    // Stands in for an index that was built too late to serve the version.
-    Tree *past;
-    bool reads_past;
-    Version past_version;
-    Context past_context;
-};
-
-// The entries found for one batch.
-typedef struct {
-    FetchList list;
-    Row *ranges;
-    Entry *entries;
-    const char **heaps;
-    TreeCursor cursor;
-    Step step;
-    Tree *tree;
-} Matches;
+enum { SPARE_ROWS = 7 };
 
 static void release_past(IndexCursor *cursor) {
     if (!cursor->past) return;
@@ -126,192 +84,6 @@ Status index_cursor_start(IndexCursor *cursor, const IndexProbe *probe,
     cursor->options = *options;
     cursor->range = 0;
     cursor->is_in_range = false;
-    return STATUS_OK;
-}
-
-// A missing bound still leaves out the NULLs.
-static Status append_bound(KeyBuffer *key, Context *context, const Vector *bound, Row row,
-                           Direction direction, bool lies_after, uint8_t if_missing) {
-    if (!bound) {
-        key_append_byte(key, if_missing);
-        return STATUS_OK;
-    }
-    TRY(key_append(key, context, bound, row, direction));
-    if (lies_after) key_append_byte(key, KEY_AFTER_ALL);
-    return STATUS_OK;
-}
-
-static Status append_bounds(IndexCursor *cursor, Context *context) {
-    const IndexProbe *probe = &cursor->probe;
-    Direction direction = probe->index->layout.keys.items[probe->equal_count].direction;
-    bool flips = direction.is_descending;
-    TRY(append_bound(&cursor->start, context, flips ? probe->high : probe->low, cursor->range,
-                     direction, flips ? probe->excludes_high : probe->excludes_low,
-                     KEY_LEAST_VALUE));
-    return append_bound(&cursor->stop, context, flips ? probe->low : probe->high, cursor->range,
-                        direction, !(flips ? probe->excludes_low : probe->excludes_high),
-                        KEY_NULL_LAST);
-}
-
-static Status append_place(IndexCursor *cursor, Context *context) {
-    const IndexProbe *probe = &cursor->probe;
-    KeyBuffer *key = probe->is_backward ? &cursor->stop : &cursor->start;
-    for (uint32_t i = probe->equal_count; i < probe->equal_count + probe->place_count; i++) {
-        TRY(key_append(key, context, &probe->equal[i], cursor->range,
-                       probe->index->layout.keys.items[i].direction));
-    }
-    return STATUS_OK;
-}
-
-// The range's entries lie from `start` to before `stop`. It is not entered if it must be empty.
-static Status enter_range(IndexCursor *cursor, Context *context) {
-    const IndexProbe *probe = &cursor->probe;
-    const IndexLayout *layout = &probe->index->layout;
-    Row range = cursor->range;
-    bool has_null = false;
-    cursor->start.size = 0;
-    for (uint32_t i = 0; i < probe->equal_count; i++) {
-        if (probe->equal[i].validity && vector_is_null(&probe->equal[i], range)) {
-            if (!(probe->nulls_match >> i & 1)) return STATUS_OK;
-            has_null = true;
-        }
-        TRY(key_append(&cursor->start, context, &probe->equal[i], range,
-                       layout->keys.items[i].direction));
-    }
-    TRY(key_assign(&cursor->stop, context, key_text(&cursor->start)));
-    cursor->remaining = probe->limit ? probe->limit : UINT64_MAX;
-    cursor->is_single = layout->is_unique && probe->equal_count == layout->keys.count &&
-                        (!has_null || layout->nulls_collide) && !cursor->reads_past &&
-                        !atomic_load_explicit(&probe->index->has_conflicts, memory_order_relaxed);
-    if (probe->low || probe->high) {
-        if (probe->low && vector_is_null(probe->low, range)) return STATUS_OK;
-        if (probe->high && vector_is_null(probe->high, range)) return STATUS_OK;
-        TRY(append_bounds(cursor, context));
-    } else if (!cursor->is_single) {
-        if (probe->place_count > 0) TRY(append_place(cursor, context));
-        if (probe->place_count == 0 || !probe->is_backward)
-            key_append_byte(&cursor->stop, KEY_AFTER_ALL);
-    }
-    cursor->is_in_range = true;
-    return STATUS_OK;
-}
-
-static Status grow_matches(Matches *matches, uint32_t capacity) {
-    Arena *scratch = matches->list.scratch;
-    size_t count = matches->list.count;
-    Entry *entries = arena_take(scratch, capacity * (sizeof(Entry) + sizeof(char *) + sizeof(Row)));
-    TRY(ALLOCATED(entries));
-    const char **heaps = (const char **)(entries + capacity);
-    Row *ranges = (Row *)(heaps + capacity);
-    if (count > 0) {
-        memcpy(entries, matches->entries, count * sizeof *entries);
-        memcpy(heaps, matches->heaps, count * sizeof *heaps);
-        memcpy(ranges, matches->ranges, count * sizeof *ranges);
-    }
-    matches->entries = entries;
-    matches->heaps = heaps;
-    matches->ranges = ranges;
-    return fetch_list_reserve(&matches->list, capacity);
-}
-
-static inline Status add_if_visible(Matches *matches, Row range, RowId id) {
-    FetchList *list = &matches->list;
-    uint32_t number = list->count;
-    if (number == list->capacity) TRY(grow_matches(matches, MIN(number * 4, BATCH_ROWS)));
-    if (!fetch_list_add_visible(list, &matches->step, id)) return STATUS_OK;
-    matches->ranges[number] = range;
-    matches->entries[number] = tree_entry(&matches->cursor);
-    matches->heaps[number] = tree_heap(&matches->cursor);
-    return STATUS_OK;
-}
-
-// Only the last row that took the key before the step can have it then.
-static Status find_single(IndexCursor *cursor, Matches *matches, Context *context) {
-    key_append_id(&cursor->stop, (uint64_t)matches->step.end);
-    TreeKey stop = tree_key(key_text(&cursor->stop));
-    bool is_found;
-    cursor->is_in_range = false;
-    TRY(tree_seek(matches->tree, context, &stop, &matches->cursor));
-    TRY(tree_step_back(matches->tree, context, &matches->cursor, &is_found));
-    if (!is_found) return STATUS_OK;
-    KeyRoom room;
-    Text key = entry_key(tree_entry(&matches->cursor), tree_heap(&matches->cursor), &room);
-    if (!text_equal(key_without_id(key), key_text(&cursor->start))) return STATUS_OK;
-    return add_if_visible(matches, cursor->range, key_row_id(key));
-}
-
-// Stops when the list has `most` rows, with the range narrowed to what is left of it.
-static Status find_many(IndexCursor *cursor, Matches *matches, Context *context, uint32_t most) {
-    bool is_backward = cursor->probe.is_backward;
-    TreeCursor *place = &matches->cursor;
-    TreeKey start = tree_key(key_text(&cursor->start)), stop = tree_key(key_text(&cursor->stop));
-    TRY(tree_seek(matches->tree, context, is_backward ? &stop : &start, place));
-    for (;; place->slots[0] += !is_backward) {
-        bool is_found;
-        TRY(is_backward ? tree_step_back(matches->tree, context, place, &is_found)
-                        : tree_settle(matches->tree, context, place, &is_found));
-        if (!is_found) break;
-        Entry entry = tree_entry(place);
-        const char *heap = tree_heap(place);
-        if (is_backward ? entry_compare(entry, heap, &start) < 0
-                        : entry_compare(entry, heap, &stop) >= 0) {
-            break;
-        }
-        KeyRoom room;
-        Text key = entry_key(entry, heap, &room);
-        TRY(add_if_visible(matches, cursor->range, key_row_id(key)));
-        if (matches->list.count < most) continue;
-        if (is_backward) return key_assign(&cursor->stop, context, key);
-        TRY(key_assign(&cursor->start, context, key));
-        key_append_byte(&cursor->start, 0);
-        return STATUS_OK;
-    }
-    cursor->is_in_range = false;
-    return STATUS_OK;
-}
-
-static Status prefetch_ranges(IndexCursor *cursor, const Tree *tree, Context *context) {
-    const IndexProbe *probe = &cursor->probe;
-    KeyBuffer *key = &cursor->start;
-    uint64_t heads[PREFETCH_KEYS];
-    uint32_t count = MIN(probe->range_count - cursor->range, PREFETCH_KEYS);
-    for (uint32_t i = 0; i < count; i++) {
-        key->size = 0;
-        for (uint32_t k = 0; k < probe->equal_count && key->size < sizeof *heads; k++) {
-            TRY(key_append(key, context, &probe->equal[k], cursor->range + i,
-                           probe->index->layout.keys.items[k].direction));
-        }
-        heads[i] = key->size ? load_leading_bytes(key->data, key->size) : 0;
-    }
-    tree_prefetch(tree, heads, count);
-    return STATUS_OK;
-}
-
-// With filters and a limit, a batch holds one range, since only filtering tells if it has enough.
-static Status find_matches(IndexCursor *cursor, Matches *matches, Context *context) {
-    bool counts_later = cursor->probe.limit && scan_has_filters(cursor->program, &cursor->options);
-    FetchList *list = &matches->list;
-    uint32_t room = storage_rows_per_lock(list->table->storage);
-    for (uint32_t visited = 0;
-         cursor->range < cursor->probe.range_count && MAX(visited, list->count) < room; visited++) {
-        uint32_t before = list->count;
-        if (!cursor->is_in_range) {
-            if (tree_wants_prefetch(matches->tree, cursor->range, cursor->probe.range_count)) {
-                TRY(prefetch_ranges(cursor, matches->tree, context));
-            }
-            TRY(enter_range(cursor, context));
-        }
-        if (cursor->is_in_range) {
-            uint64_t wanted = MAX(cursor->remaining, counts_later ? FEWEST_FILTERED_ROWS : 1u);
-            uint32_t most = before + (uint32_t)MIN(wanted, room - before);
-            TRY(cursor->is_single ? find_single(cursor, matches, context)
-                                  : find_many(cursor, matches, context, most));
-        }
-        if (counts_later && list->count > 0) return STATUS_OK;
-        cursor->remaining -= list->count - before;
-        if (cursor->remaining == 0) cursor->is_in_range = false;
-        cursor->range += !cursor->is_in_range;
-    }
     return STATUS_OK;
 }
 
@@ -413,8 +185,8 @@ static Status read_batch(IndexCursor *cursor, Arena *scratch, Batch *batch, Row 
         matches.tree = cursor->past;
     }
     uint32_t expected = cursor->probe.range_count - cursor->range + SPARE_ROWS;
-    TRY(grow_matches(&matches, MIN(expected, BATCH_ROWS)));
-    TRY(find_matches(cursor, &matches, context));
+    TRY(matches_reserve(&matches, MIN(expected, BATCH_ROWS)));
+    TRY(matches_find(cursor, &matches, context));
     *ranges = matches.ranges;
     return matches.list.count > 0 ? read_columns(cursor, &matches, batch) : STATUS_OK;
 }

@@ -33,55 +33,77 @@ static inline Text string_field(const RowFormat *format, const RowField *field, 
     return (Text){row + start, load_offset(row + field->offset) - start};
 }
 
-static size_t encoded_size(const RowFormat *format, const Batch *batch, Row row) {
-    size_t size = format->fixed_size;
+static Status measure_rows(const RowFormat *format, const Batch *batch, Error *error, Text *rows,
+                           size_t *total) {
+    for (Row row = 0; row < batch->row_count; row++) rows[row].size = format->fixed_size;
+    *total = (size_t)format->fixed_size * batch->row_count;
     for (uint32_t i = 0; format->has_strings && i < format->count; i++) {
-        if (format->fields[i].width > 0) continue;
         const Vector *vector = &batch->columns[i];
-        Row slot = vector_slot(vector, row);
-        if (validity_get(vector->validity, slot))
-            size += ((const String *)vector->values)[slot].size;
+        for (Row row = 0; format->fields[i].width == 0 && row < batch->row_count; row++) {
+            Row slot = vector_slot(vector, row);
+            if (!validity_get(vector->validity, slot)) continue;
+            rows[row].size += ((const String *)vector->values)[slot].size;
+            *total += ((const String *)vector->values)[slot].size;
+        }
     }
-    return size;
+    for (Row row = 0; *total > LARGEST_ROW_SIZE && row < batch->row_count; row++) {
+        if (rows[row].size <= LARGEST_ROW_SIZE) continue;
+        return error_set(error, SQLSTATE_PROGRAM_LIMIT_EXCEEDED,
+                         "row is too big: size %zu, maximum size %d", rows[row].size,
+                         LARGEST_ROW_SIZE);
+    }
+    return STATUS_OK;
 }
 
-static void encode_row(const RowFormat *format, const Batch *batch, Row row, char *bytes) {
-    static const Int128 zero = 0;
-    uint32_t end = format->fixed_size;
-    for (uint32_t i = 0; i < format->count; i++) {
-        const RowField *field = &format->fields[i];
-        const Vector *vector = &batch->columns[i];
-        size_t slot = vector_slot(vector, row);
-        bool is_valid = validity_get(vector->validity, slot);
-        bytes[i / 8] = (char)((i % 8 ? bytes[i / 8] : 0) | !is_valid << (i % 8));
-        if (field->width > 0) {
-            const char *values = vector->values;
-            copy_slot(bytes + field->offset,
-                      is_valid ? values + slot * field->width : (const char *)&zero, field->width);
+// The rows are zeroed, and hold the fields before this one.
+static ALWAYS_INLINE void encode_fields(const RowFormat *format, uint32_t position, Vector vector,
+                                        const Text *rows, uint32_t count, uint32_t width) {
+    const RowField field = format->fields[position];
+    for (Row row = 0; row < count; row++) {
+        char *bytes = (char *)rows[row].data;
+        size_t slot = vector_slot(&vector, row);
+        bool is_valid = validity_get(vector.validity, slot);
+        if (!is_valid) bytes[position / 8] = (char)(bytes[position / 8] | 1 << (position % 8));
+        if (width > 0) {
+            if (is_valid) memcpy(bytes + field.offset, (char *)vector.values + slot * width, width);
             continue;
         }
+        uint32_t end =
+            field.previous_string ? load_offset(bytes + field.previous_string) : format->fixed_size;
         if (is_valid) {
-            const String *string = (const String *)vector->values + slot;
+            const String *string = (const String *)vector.values + slot;
             copy_bytes(bytes + end, string_data(string), string->size);
             end += string->size;
         }
-        memcpy(bytes + field->offset, &end, sizeof end);
+        memcpy(bytes + field.offset, &end, sizeof end);
+    }
+}
+
+static void encode_column(const RowFormat *format, uint32_t position, const Batch *batch,
+                          const Text *rows) {
+    const Vector *vector = &batch->columns[position];
+    uint32_t count = batch->row_count;
+    switch (format->fields[position].width) {
+    case 0: encode_fields(format, position, *vector, rows, count, 0); break;
+    case 1: encode_fields(format, position, *vector, rows, count, 1); break;
+    case 2: encode_fields(format, position, *vector, rows, count, 2); break;
+    case 4: encode_fields(format, position, *vector, rows, count, 4); break;
+    case 8: encode_fields(format, position, *vector, rows, count, 8); break;
+    default: encode_fields(format, position, *vector, rows, count, 16); break;
     }
 }
 
 Status rows_encode(Arena *arena, const RowFormat *format, const Batch *batch, Text **rows) {
+    size_t total;
+    char *bytes;
     TRY(ARENA_TAKE(arena, *rows, batch->row_count));
+    TRY(measure_rows(format, batch, arena_error(arena), *rows, &total));
+    TRY(ARENA_NEW(arena, bytes, total));
     for (Row row = 0; row < batch->row_count; row++) {
-        size_t size = encoded_size(format, batch, row);
-        if (size > LARGEST_ROW_SIZE) {
-            return error_set(arena_error(arena), SQLSTATE_PROGRAM_LIMIT_EXCEEDED,
-                             "row is too big: size %zu, maximum size %d", size, LARGEST_ROW_SIZE);
-        }
-        char *bytes = arena_take(arena, size);
-        TRY(ALLOCATED(bytes));
-        encode_row(format, batch, row, bytes);
-        (*rows)[row] = (Text){bytes, size};
+        (*rows)[row].data = bytes;
+        bytes += (*rows)[row].size;
     }
+    for (uint32_t i = 0; i < format->count; i++) encode_column(format, i, batch, *rows);
     return STATUS_OK;
 }
 

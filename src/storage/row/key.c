@@ -41,14 +41,16 @@ static inline uint32_t significant_bytes(uint64_t magnitude) {
 }
 
 static inline void append_integer(KeyBuffer *key, int64_t number) {
+    char *target = key->data + key->size;
     if ((uint64_t)number < SMALL_COUNT) {
-        key_append_byte(key, (uint8_t)(INTEGER_ZERO + number));
+        key->size++;
+        *target = (char)(INTEGER_ZERO + number);
         return;
     }
     uint32_t size = significant_bytes((uint64_t)(number < 0 ? ~number : number));
-    key_append_byte(key, (uint8_t)(number < 0 ? INTEGER_ZERO - size : INTEGER_LARGE + size));
-    store_big_endian(key->data + key->size, (uint64_t)number << (64 - 8 * size));
-    key->size += size;
+    key->size += 1 + size;
+    *target = (char)(number < 0 ? INTEGER_ZERO - size : INTEGER_LARGE + size);
+    store_big_endian(target + 1, (uint64_t)number << (64 - 8 * size));
 }
 
 static void append_wide_integer(KeyBuffer *key, Int128 number) {
@@ -95,8 +97,8 @@ static Status append_sort_key(KeyBuffer *key, Context *context, const Vector *ve
     return status;
 }
 
-Status key_append(KeyBuffer *key, Context *context, const Vector *vector, Row row,
-                  Direction direction) {
+static ALWAYS_INLINE Status append_value(KeyBuffer *key, Context *context, const Vector *vector,
+                                         Row row, Direction direction, Physical physical) {
     TRY(reserve(key, context, LONGEST_INTEGER));
     Row slot = vector_slot(vector, row);
     if (!validity_get(vector->validity, slot)) {
@@ -105,7 +107,7 @@ Status key_append(KeyBuffer *key, Context *context, const Vector *vector, Row ro
     }
     size_t start = key->size;
     const void *values = vector->values;
-    switch (type_physical(vector->type)) {
+    switch (physical) {
     case PHYSICAL_INT8: append_integer(key, ((const int8_t *)values)[slot]); break;
     case PHYSICAL_INT16: append_integer(key, ((const int16_t *)values)[slot]); break;
     case PHYSICAL_INT32: append_integer(key, ((const int32_t *)values)[slot]); break;
@@ -118,6 +120,20 @@ Status key_append(KeyBuffer *key, Context *context, const Vector *vector, Row ro
     }
     for (size_t i = start; direction.is_descending && i < key->size; i++)
         key->data[i] ^= (char)0xFF;
+    return STATUS_OK;
+}
+
+Status key_append(KeyBuffer *key, Context *context, const Vector *vector, Row row,
+                  Direction direction) {
+    return append_value(key, context, vector, row, direction, type_physical(vector->type));
+}
+
+Status keys_append(KeyBuffer *keys, uint32_t count, Context *context, const Vector *vector,
+                   const Row *rows, Direction direction) {
+    Physical physical = type_physical(vector->type);
+    for (uint32_t i = 0; i < count; i++) {
+        TRY(append_value(&keys[i], context, vector, rows[i], direction, physical));
+    }
     return STATUS_OK;
 }
 
@@ -136,10 +152,14 @@ static inline uint8_t take_byte(Text *bytes, uint8_t flip) {
 static Int128 take_integer(Text *bytes, uint8_t first, uint8_t flip) {
     if (first >= INTEGER_ZERO && first <= INTEGER_LARGE) return first - INTEGER_ZERO;
     bool is_negative = first < INTEGER_ZERO;
-    UInt128 number = is_negative ? ~(UInt128)0 : 0;
-    for (int size = is_negative ? INTEGER_ZERO - first : first - INTEGER_LARGE; size > 0; size--) {
-        number = number << 8 | take_byte(bytes, flip);
+    size_t size = (size_t)(is_negative ? INTEGER_ZERO - first : first - INTEGER_LARGE);
+    if (!is_negative && size <= MIN(bytes->size, sizeof(uint64_t))) {
+        uint64_t word = load_big_endian(bytes->data);
+        *bytes = (Text){bytes->data + size, bytes->size - size};
+        return (flip ? ~word : word) >> (64 - 8 * size);
     }
+    UInt128 number = is_negative ? ~(UInt128)0 : 0;
+    while (size-- > 0) number = number << 8 | take_byte(bytes, flip);
     return (Int128)number;
 }
 

@@ -28,6 +28,12 @@ static inline void key_initialize(KeyBuffer *key) {
 static inline void key_release(KeyBuffer *key) {
     if (key->data != key->room) memory_free(key->data);
 }
+static inline void keys_initialize(KeyBuffer *keys, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) key_initialize(&keys[i]);
+}
+static inline void keys_release(KeyBuffer *keys, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) key_release(&keys[i]);
+}
 static inline Text key_text(const KeyBuffer *key) { return (Text){key->data, key->size}; }
 static inline void key_append_byte(KeyBuffer *key, uint8_t byte) {
     key->data[key->size++] = (char)byte;
@@ -36,10 +42,13 @@ static inline void key_append_byte(KeyBuffer *key, uint8_t byte) {
 Status key_assign(KeyBuffer *key, Context *context, Text bytes);
 Status key_append(KeyBuffer *key, Context *context, const Vector *vector, Row row,
                   Direction direction);
+// Appends a row's value to each of the keys.
+Status keys_append(KeyBuffer *keys, uint32_t count, Context *context, const Vector *vector,
+                   const Row *rows, Direction direction);
 
 // Whether a key holds the value exactly. Those of 0.0 and -0.0, for example, are the same.
 bool key_is_decodable(Type type);
 // Reads the value at the front of `*bytes` into a flat vector of `count` rows, and moves past it.
-// It borrows nothing. Malformed bytes give some value of the type.
+// It borrows nothing. Malformed bytes give some value of the type. 8 more must be readable.
 Status key_decode(Arena *arena, Text *bytes, Direction direction, Vector *vector, uint32_t count,
                   Row row);

@@ -26,16 +26,32 @@ static inline Status read_tail_value(Table *table, Context *context, const TreeC
     return table_report_damage(table, context, "a row is malformed");
 }
 
-Status tail_find(Table *table, Context *context, TreeCursor *cursor, RowId id, Text *row) {
-    KeyRoom room;
-    TreeKey key = tail_key(id, &room);
-    TRY(tree_seek(&table->tail, context, &key, cursor));
-    const Node *leaf = cursor->nodes[0];
+static inline Status read_sought_row(Table *table, Context *context, const TreeCursor *cursor,
+                                     const TreeKey *key, Text *row) {
     *row = (Text){0};
-    if (!leaf || cursor->slots[0] == leaf->count || tree_entry(cursor).head != (uint64_t)id) {
-        return STATUS_OK;
-    }
-    return read_tail_value(table, context, cursor, row);
+    return tree_is_at(cursor, key) ? read_tail_value(table, context, cursor, row) : STATUS_OK;
+}
+
+static inline TreeKey sought_key(RowId id) {
+    return (TreeKey){.entry.head = (uint64_t)id, .is_number = true};
+}
+
+Status tail_find(Table *table, Context *context, TreeCursor *cursor, RowId id, Text *row) {
+    TreeKey key = sought_key(id);
+    TRY(tree_seek(&table->tail, context, &key, cursor));
+    return read_sought_row(table, context, cursor, &key, row);
+}
+
+void tail_seeks_prepare(const Table *table, const RowId *ids, uint32_t count, TreeSeeks *seeks) {
+    for (uint32_t i = 0; i < count; i++) seeks->keys[i] = sought_key(ids[i]);
+    bool are_close = (uint64_t)(ids[count - 1] - ids[0]) < NODE_CAPACITY;
+    tree_seeks_prepare(&table->tail, seeks, are_close ? 0 : count, SEEK_TO_READ);
+}
+
+Status tail_seeks_take(Table *table, Context *context, const TreeSeeks *seeks, uint32_t number,
+                       TreeCursor *cursor, Text *row) {
+    TRY(tree_seeks_take(&table->tail, context, seeks, number, cursor));
+    return read_sought_row(table, context, cursor, &seeks->keys[number], row);
 }
 
 static void add_from_group(FetchList *list, const Step *step, const RowGroup *group, RowId *next,
@@ -121,28 +137,48 @@ static Status add_sealed(FetchList *list, SealedRows *sealed, Row row, size_t nu
     return STATUS_OK;
 }
 
+// Rows of the list that must lie in the tail, and wait to be sought together.
+typedef struct {
+    uint32_t count;
+    Row rows[SEEK_COUNT];
+    RowId ids[SEEK_COUNT];
+} TailRows;
+
+static Status find_tail_rows(FetchList *list, TailRows *waiting, TreeCursor *cursor) {
+    TreeSeeks seeks;
+    tail_seeks_prepare(list->table, waiting->ids, waiting->count, &seeks);
+    for (uint32_t i = 0; i < waiting->count; i++) {
+        Text *image = &list->images[waiting->rows[i]];
+        TRY(tail_seeks_take(list->table, list->scratch->context, &seeks, i, cursor, image));
+        if (!image->data) return report_missing(list);
+    }
+    waiting->count = 0;
+    return STATUS_OK;
+}
+
+// `sealed` may be NULL.
 static Status locate_rows(FetchList *list, SealedRows *sealed) {
     Table *table = list->table;
+    TailRows waiting;
     TreeCursor cursor;
+    waiting.count = 0;
     cursor.nodes[0] = NULL;
     for (Row row = 0; row < list->count; row++) {
-        if (tree_wants_prefetch(&table->tail, row, list->count) && !list->images[row].data &&
-            table->clustering) {
-            tree_prefetch(&table->tail, (const uint64_t *)list->ids + row,
-                          MIN(list->count - row, PREFETCH_KEYS));
-        }
         if (list->images[row].data) continue;
         RowId id = list->ids[row];
         size_t number = table_search_groups(table, id);
         if (number < table_group_count(table) && table_group(table, number)->first <= id) {
-            TRY(add_sealed(list, sealed, row, number));
+            if (sealed) TRY(add_sealed(list, sealed, row, number));
             continue;
         }
-        TRY(tail_find(table, list->scratch->context, &cursor, id, &list->images[row]));
-        if (!list->images[row].data) return report_missing(list);
+        waiting.rows[waiting.count] = row;
+        waiting.ids[waiting.count++] = id;
+        if (waiting.count == SEEK_COUNT) TRY(find_tail_rows(list, &waiting, &cursor));
     }
-    return STATUS_OK;
+    return waiting.count > 0 ? find_tail_rows(list, &waiting, &cursor) : STATUS_OK;
 }
+
+Status fetch_list_find_in_tail(FetchList *list) { return locate_rows(list, NULL); }
 
 static Status order_by_group(const FetchList *list, SealedRows *sealed) {
     size_t group_count = table_group_count(list->table);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "storage/table/stored.h"
+#include "storage/tree/seeks.h"
 
 typedef struct {
     Table *table;
@@ -47,6 +48,12 @@ Status fetch_list_read_sparse(FetchList *list, NumberList positions, Batch *batc
 
 // `row->data` is NULL if the tail has no such row.
 Status tail_find(Table *table, Context *context, TreeCursor *cursor, RowId id, Text *row);
+// The same for up to SEEK_COUNT rows, which are then taken by their numbers.
+void tail_seeks_prepare(const Table *table, const RowId *ids, uint32_t count, TreeSeeks *seeks);
+Status tail_seeks_take(Table *table, Context *context, const TreeSeeks *seeks, uint32_t number,
+                       TreeCursor *cursor, Text *row);
+// Sets the images of the listed rows that lie in the tail.
+Status fetch_list_find_in_tail(FetchList *list);
 
 // The rows that a step sees in a range of ids, in batches. It takes the lock itself.
 Status table_read_range(Table *table, Arena *scratch, const Step *step, NumberList positions,

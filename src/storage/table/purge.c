@@ -43,7 +43,7 @@ static Status remove_some_of_tail(Tree *tail, Context *context, RowId *next, Row
         TRY(tree_seek(tail, context, &key, &tail->finger));
         TRY(tree_settle(tail, context, &tail->finger, &is_found));
         *next = is_found ? MIN((RowId)tree_entry(&tail->finger).head, end) : end;
-        if (*next < end) tree_remove(tail, &tail->finger);
+        if (*next < end) tree_remove(tail, &tail->finger, 1);
     }
     return STATUS_OK;
 }

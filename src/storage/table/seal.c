@@ -110,12 +110,17 @@ static Status replace_stretch(const Stretch *stretch, RowGroup *group) {
     TRY(window_reserve(&table->groups, context, sizeof group, 1));
     table_retire_groups(table, stretch->first_group, stretch->group_count);
     if (group) table_insert_group(table, stretch->first_group, group);
-    for (uint32_t i = rows->count; i-- > 0;) {
+    TreeCursor *cursor = &table->tail.finger;
+    for (uint32_t i = 0, count; i < rows->count; i += count) {
+        count = 1;
         if (!rows->images[i].data) continue;
         KeyRoom room;
         TreeKey key = tail_key(rows->ids[i], &room);
-        (void)tree_seek(&table->tail, context, &key, &table->tail.finger);
-        tree_remove(&table->tail, &table->tail.finger);
+        (void)tree_seek(&table->tail, context, &key, cursor);
+        const Entry *entries = &cursor->nodes[0]->entries[cursor->slots[0]];
+        uint32_t most = MIN(rows->count - i, (uint32_t)cursor->nodes[0]->count - cursor->slots[0]);
+        while (count < most && entries[count].head == (uint64_t)rows->ids[i + count]) count++;
+        tree_remove(&table->tail, cursor, count);
     }
     return STATUS_OK;
 }

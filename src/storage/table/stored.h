@@ -84,13 +84,8 @@ static inline size_t table_group_count(const Table *table) { return table->group
 static inline size_t table_search_groups(const Table *table, RowId id) {
     size_t low = 0, high = table_group_count(table);
     if (high == 0 || table_group(table, high - 1)->end <= id) return high;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (table_group(table, middle)->end <= id) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
+    for (size_t count = high; count > 1; count -= count / 2) {
+        low += table_group(table, low + count / 2 - 1)->end <= id ? count / 2 : 0;
     }
     return low;
 }
@@ -104,7 +99,7 @@ static inline RowGroup *table_group_of(const Table *table, RowId id) {
 
 static inline TreeKey tail_key(RowId id, KeyRoom *room) {
     store_big_endian(room->bytes, (uint64_t)id);
-    return (TreeKey){{(uint64_t)id, sizeof id}, {room->bytes, sizeof id}};
+    return (TreeKey){{(uint64_t)id, sizeof id}, {room->bytes, sizeof id}, true};
 }
 
 Status table_find_older_step(const Table *table, Error *error, Version version, Step *step);

@@ -151,14 +151,17 @@ static Status update_rows(Transaction *transaction, Table *table, const RowId *i
     uint32_t moved_count = 0;
     TRY(table_open_step(transaction, table, &step));
     TRY(ARENA_TAKE(&transaction->scratch, moved, batch->row_count));
+    TreeSeeks seeks;
     for (Row row = 0; row < batch->row_count; row++) {
+        if (row % SEEK_COUNT == 0)
+            tail_seeks_prepare(table, ids + row, MIN(batch->row_count - row, SEEK_COUNT), &seeks);
         RowId id = ids[row];
         bool changes = may_change(table, id);
         if (was_done) was_done[row] = changes;
         if (!changes) continue;
         Text old = {0};
         if (!table_group_of(table, id))
-            TRY(tail_find(table, context, &table->tail.finger, id, &old));
+            TRY(tail_seeks_take(table, context, &seeks, row % SEEK_COUNT, &table->tail.finger, &old));
         // A view's group is often written back as it was. Nothing then needs to know.
         if (old.data && table->clustering && text_equal(old, rows[row])) continue;
         if (old.data && keeps_index_entries(table, old, rows[row])) {

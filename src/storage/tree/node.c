@@ -1,5 +1,7 @@
 #include "storage/tree/node.h"
 
+#include "storage/tree/search.h"
+
 Entry entry_make(const TreeKey *key, Text value, char *heap, size_t offset) {
     if (entry_heap_size(key, value) == 0) return key->entry;
     Record *record = (Record *)(heap + offset);
@@ -19,6 +21,21 @@ int bytes_compare(Text a, Text b) {
 int entry_compare_bytes(Entry entry, const char *heap, Text key) {
     KeyRoom room;
     return bytes_compare(entry_key(entry, heap, &room), key);
+}
+
+uint32_t node_bisect_ties(const Node *node, uint32_t low, const TreeKey *key,
+                                         int bias) {
+    uint32_t high = low + 1;
+    while (high < node->count && node->entries[high].head == key->entry.head) high++;
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+        if (node_compare(node, middle, key) < bias) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
 }
 
 Text separator_between(Text left, Text right) {
@@ -110,11 +127,12 @@ Status node_append(Node *node, Context *context, Text key, Text value) {
     return STATUS_OK;
 }
 
-void node_remove(Node *node, uint32_t slot) {
-    size_t later = --node->count - slot;
-    memmove(&node->entries[slot], &node->entries[slot + 1], later * sizeof(Entry));
+void node_remove(Node *node, uint32_t slot, uint32_t count) {
+    node->count = (uint16_t)(node->count - count);
+    size_t later = node->count - slot;
+    memmove(&node->entries[slot], &node->entries[slot + count], later * sizeof(Entry));
     if (node->level > 0) {
-        memmove(&node->children[slot], &node->children[slot + 1], later * sizeof(Child));
+        memmove(&node->children[slot], &node->children[slot + count], later * sizeof(Child));
     }
 }
 
@@ -139,7 +157,9 @@ Status node_append_entries(Node *node, Context *context, const Entry *entries, u
                            const char *heap) {
     size_t size = records_size(entries, count, heap);
     if (node->heap_size + size > node->heap_capacity) {
-        TRY(repack(node, context, records_size(node->entries, node->count, node->heap) + size));
+        size_t needed = records_size(node->entries, node->count, node->heap) + size;
+        size_t full = needed * NODE_CAPACITY / (node->count + count);
+        TRY(repack(node, context, MAX(needed, MIN(full, (size_t)NODE_HEAVY_SIZE))));
     }
     uint32_t slot = node->count;
     memcpy(&node->entries[slot], entries, count * sizeof *entries);

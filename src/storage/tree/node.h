@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     Entry entry;
     Text bytes;
+    bool is_number; // All the tree's keys are 8 bytes, so heads decide. A search needs no `bytes`.
 } TreeKey;
 
 // Where the bytes of a short key are put together.
@@ -113,6 +114,7 @@ int entry_compare_bytes(Entry entry, const char *heap, Text key);
 
 static inline int entry_compare(Entry entry, const char *heap, const TreeKey *key) {
     if (entry.head != key->entry.head) return entry.head < key->entry.head ? -1 : 1;
+    if (key->is_number) return 0;
     if (entry_is_inline(entry) && entry_is_inline(key->entry)) {
         return (entry.tail > key->entry.tail) - (entry.tail < key->entry.tail);
     }
@@ -136,10 +138,11 @@ Status node_reserve(Node *node, Context *context, size_t size);
 // The node has a free slot, and room. An inner node's new child is left for the caller to set.
 void node_insert(Node *node, uint32_t slot, const TreeKey *key, Text value);
 Status node_append(Node *node, Context *context, Text key, Text value);
-void node_remove(Node *node, uint32_t slot);
+void node_remove(Node *node, uint32_t slot, uint32_t count);
 // Needs memory only for a value longer than any that the entry has had.
 Status node_set_value(Node *node, Context *context, uint32_t slot, Text value);
-// Appends copies of entries whose records lie in `heap`. It does not copy children.
+// Appends copies of entries whose records lie in `heap`, and leaves room to fill the node with more
+// like them. It does not copy children.
 Status node_append_entries(Node *node, Context *context, const Entry *entries, uint32_t count,
                            const char *heap);
 // Whether its records are so large that it should hold no more.

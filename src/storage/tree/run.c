@@ -25,8 +25,11 @@ void pile_release(EntryPile *pile) {
     *pile = (EntryPile){0};
 }
 
+// In full leaves, nearly each of the first scattered writes would cause a split.
+enum { BUILT_LEAF_COUNT = NODE_CAPACITY - NODE_CAPACITY / 8 };
+
 static uint32_t count_for_leaf(const Entry *entries, size_t available, const char *heap) {
-    uint32_t limit = (uint32_t)MIN(available, (size_t)NODE_CAPACITY), count = 0;
+    uint32_t limit = (uint32_t)MIN(available, (size_t)BUILT_LEAF_COUNT), count = 0;
     if (!heap) return limit;
     for (size_t size = 0; count < limit && size < NODE_HEAVY_SIZE; count++) {
         if (!entry_is_inline(entries[count])) size += entry_record(entries[count], heap)->capacity;

@@ -1,5 +1,5 @@
 // storage/tree/run.h: building a tree from the bottom up. Entries are gathered and sorted, cut
-// into a run of full leaves, and runs that follow each other are put under inner nodes.
+// into a run of leaves, and runs that follow each other are put under inner nodes.
 #pragma once
 
 #include "storage/tree/tree.h"

@@ -1,6 +1,8 @@
 #include "storage/tree/tree.h"
 
-enum { CACHE_LINE_SIZE = 64, SPARSE_COUNT = NODE_CAPACITY / 4 };
+#include "storage/tree/search.h"
+
+enum { SPARSE_COUNT = NODE_CAPACITY / 4 };
 
 // Readers may race to load the same node.
 static NEVER_INLINE Status load_child(Tree *tree, Context *context, Child *child, uint32_t level,
@@ -28,13 +30,6 @@ static inline Status enter(Tree *tree, Context *context, Child *child, uint32_t 
     return STATUS_OK;
 }
 
-// Keys are mostly spread evenly, so the bounds that led to a node tell where in it to look. That
-// takes a few cache lines, which can be fetched at once, where bisecting takes one after another.
-static inline float share_of_range(uint64_t head, uint64_t low, uint64_t high) {
-    float share = (float)(head - low) / ((float)(high - low) + 1);
-    return share < 0.999F ? share : 0.999F;
-}
-
 static ALWAYS_INLINE void prefetch_near(const Node *node, uint32_t level, float share) {
     const char *place = (const char *)&node->entries[(uint32_t)(share * NODE_CAPACITY)];
     __builtin_prefetch(node);
@@ -43,45 +38,6 @@ static ALWAYS_INLINE void prefetch_near(const Node *node, uint32_t level, float 
         __builtin_prefetch(place + (2 * line - 3) * CACHE_LINE_SIZE / 2);
     }
     if (level > 0) __builtin_prefetch(&node->children[(uint32_t)(share * NODE_CAPACITY)]);
-}
-
-static NEVER_INLINE uint32_t bisect_ties(const Node *node, uint32_t low, const TreeKey *key,
-                                         int bias) {
-    uint32_t high = low + 1;
-    while (high < node->count && node->entries[high].head == key->entry.head) high++;
-    while (low < high) {
-        uint32_t middle = (low + high) / 2;
-        if (node_compare(node, middle, key) < bias) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
-}
-
-// The first slot from `start` on whose head is not less.
-static ALWAYS_INLINE uint32_t search_heads(const Node *node, uint32_t start, uint64_t head,
-                                           float share) {
-    const Entry *first = node->entries + start, *end = node->entries + node->count;
-    const Entry *entry = first + (uint32_t)(share * (float)(int32_t)(node->count - start));
-    while (entry < end && entry->head < head) entry++;
-    while (entry > first && entry[-1].head >= head) entry--;
-    return (uint32_t)(entry - node->entries);
-}
-
-// The first slot from `start` on whose entry comes after the key, or with `bias` 0, equals it.
-static ALWAYS_INLINE uint32_t search(const Node *node, uint32_t start, const TreeKey *key, int bias,
-                                     float share) {
-    uint32_t slot = search_heads(node, start, key->entry.head, share);
-    bool is_tie = slot < node->count && node->entries[slot].head == key->entry.head;
-    return is_tie ? bisect_ties(node, slot, key, bias) : slot;
-}
-
-// For a node whose bounds are not known.
-static inline float share_of_node(const Node *node, uint32_t start, uint64_t head) {
-    if (node->count <= start + 1 || head <= node->entries[start].head) return 0;
-    return share_of_range(head, node->entries[start].head, node->entries[node->count - 1].head);
 }
 
 Status tree_descend(Tree *tree, Context *context, const TreeKey *key, TreeCursor *cursor) {
@@ -101,7 +57,7 @@ Status tree_descend(Tree *tree, Context *context, const TreeKey *key, TreeCursor
             cursor->share = share;
             return STATUS_OK;
         }
-        uint32_t slot = search(node, 1, key, 1, share) - 1;
+        uint32_t slot = search_node(node, 1, key, 1, slot_at_share(node, 1, share)) - 1;
         if (slot > 0) low = node->entries[slot].head;
         if (slot + 1 < node->count) high = node->entries[slot + 1].head;
         is_first &= slot == 0;
@@ -111,55 +67,11 @@ Status tree_descend(Tree *tree, Context *context, const TreeKey *key, TreeCursor
     }
 }
 
-typedef struct {
-    const Node *node; // NULL if the way leads to disk.
-    uint64_t low, high;
-    float share;
-} Descent;
-
-static void prefetch_step(Descent *descent, uint64_t head, uint32_t level) {
-    const Node *node = descent->node;
-    uint32_t slot = search_heads(node, level > 0, head, descent->share);
-    if (level == 0) {
-        Entry entry = node->entries[MIN(slot, node->count - 1u)];
-        if (!entry_is_inline(entry)) __builtin_prefetch(entry_record(entry, node->heap));
-        return;
-    }
-    if (slot == node->count || node->entries[slot].head > head) slot--;
-    if (slot > 0) descent->low = node->entries[slot].head;
-    if (slot + 1 < node->count) descent->high = node->entries[slot + 1].head;
-    descent->share = share_of_range(head, descent->low, descent->high);
-    descent->node = atomic_load_explicit(&node->children[slot].node, memory_order_acquire);
-    if (descent->node) prefetch_near(descent->node, level - 1, descent->share);
-}
-
-void tree_prefetch(const Tree *tree, const uint64_t *heads, uint32_t count) {
-    bool is_ascending = true;
-    for (uint32_t i = 1; i < count; i++) is_ascending &= heads[i - 1] <= heads[i];
-    const Node *root = atomic_load_explicit(&tree->root.node, memory_order_acquire);
-    if (is_ascending || !root) return; // Keys in order mostly share their way.
-    Descent descents[PREFETCH_KEYS];
-    for (uint32_t i = 0; i < count; i++) {
-        descents[i] =
-            (Descent){root, 0, UINT64_MAX, share_of_node(root, root->level > 0, heads[i])};
-    }
-    for (uint32_t level = tree->height; level-- > 0;) {
-        for (uint32_t i = 0; i < count; i++) {
-            if (descents[i].node) prefetch_step(&descents[i], heads[i], level);
-        }
-    }
-}
-
-static void note_use(Node *leaf) {
-    if (atomic_load_explicit(&leaf->was_used, memory_order_relaxed)) return;
-    atomic_store_explicit(&leaf->was_used, true, memory_order_relaxed);
-}
-
 void tree_search_leaf(const TreeKey *key, TreeCursor *cursor) {
     Node *leaf = cursor->nodes[0];
     if (!leaf) return;
     note_use(leaf);
-    cursor->slots[0] = (uint8_t)search(leaf, 0, key, 0, cursor->share);
+    cursor->slots[0] = (uint8_t)search_node(leaf, 0, key, 0, slot_at_share(leaf, 0, cursor->share));
 }
 
 bool tree_leaf_covers(const TreeCursor *cursor, const TreeKey *key) {
@@ -169,6 +81,10 @@ bool tree_leaf_covers(const TreeCursor *cursor, const TreeKey *key) {
 }
 
 Status tree_seek(Tree *tree, Context *context, const TreeKey *key, TreeCursor *cursor) {
+    if (tree_ends_before(cursor, key)) {
+        cursor->slots[0] = (uint8_t)cursor->nodes[0]->count;
+        return STATUS_OK;
+    }
     if (tree_leaf_covers(cursor, key)) {
         cursor->share = share_of_node(cursor->nodes[0], 0, key->entry.head);
     } else {
@@ -230,6 +146,7 @@ static Status add_root(Tree *tree, Context *context, TreeCursor *cursor) {
     root->entries[0] = (Entry){0};
     root->children[0] = tree->root;
     tree->root = (Child){.node = root};
+    tree->shape++;
     cursor->nodes[tree->height] = root;
     cursor->slots[tree->height++] = 0;
     return STATUS_OK;
@@ -258,6 +175,7 @@ static Status split(Tree *tree, Context *context, const TreeCursor *cursor, uint
     node_insert(parent, slot, &separator, (Text){0});
     parent->children[slot] = (Child){.node = right};
     left->count = (uint16_t)kept;
+    tree->shape++;
     note_unsaved(tree, left);
     return STATUS_OK;
 }
@@ -331,20 +249,21 @@ static void remove_empty_nodes(Tree *tree, TreeCursor *cursor) {
     for (uint32_t level = 0; level < tree->height && cursor->nodes[level]->count == 0; level++) {
         node_destroy(cursor->nodes[level]);
         if (level + 1 < tree->height) {
-            node_remove(cursor->nodes[level + 1], cursor->slots[level + 1]);
+            node_remove(cursor->nodes[level + 1], cursor->slots[level + 1], 1);
         } else {
             tree->root = (Child){.extent = {0}};
             tree->height = 0;
         }
     }
     cursor->nodes[0] = NULL;
+    tree->shape++;
     lower_root(tree);
 }
 
-void tree_remove(Tree *tree, TreeCursor *cursor) {
+void tree_remove(Tree *tree, TreeCursor *cursor, uint32_t count) {
     mark_changed(tree, cursor);
-    node_remove(cursor->nodes[0], cursor->slots[0]);
-    tree->entry_count--;
+    node_remove(cursor->nodes[0], cursor->slots[0], count);
+    tree->entry_count -= count;
     if (cursor->nodes[0]->count == 0) remove_empty_nodes(tree, cursor);
 }
 
@@ -363,12 +282,13 @@ static bool merge_leaves(Tree *tree, Context *context, Node *parent, uint32_t sl
     space_release(tree->forest->space, &pair[0].extent);
     space_release(tree->forest->space, &pair[1].extent);
     node_destroy(right);
-    node_remove(parent, slot + 1);
+    node_remove(parent, slot + 1, 1);
+    tree->shape++;
     return true;
 }
 
 void tree_remove_and_merge(Tree *tree, Context *context, TreeCursor *cursor) {
-    tree_remove(tree, cursor);
+    tree_remove(tree, cursor, 1);
     if (!cursor->nodes[0] || cursor->nodes[0]->count > SPARSE_COUNT || tree->height == 1) return;
     Node *parent = cursor->nodes[1];
     uint32_t slot = cursor->slots[1];

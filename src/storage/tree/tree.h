@@ -31,6 +31,7 @@ typedef struct {
     Child root;
     uint32_t height;
     uint64_t entry_count;
+    uint64_t shape;    // Rises when a node is split, or leaves the tree or memory.
     TreeCursor finger; // All changes go through it, so those that lie close need no descent.
 } Tree;
 
@@ -42,12 +43,10 @@ Status tree_descend(Tree *tree, Context *context, const TreeKey *key, TreeCursor
 void tree_search_leaf(const TreeKey *key, TreeCursor *cursor);
 bool tree_leaf_covers(const TreeCursor *cursor, const TreeKey *key);
 
-// Brings into the processor's cache what seeking keys with these heads will need. The descents go
-// a level at a time, so that their misses overlap.
-enum { PREFETCH_KEYS = 16 };
-void tree_prefetch(const Tree *tree, const uint64_t *heads, uint32_t count);
-static inline bool tree_wants_prefetch(const Tree *tree, uint32_t number, uint32_t count) {
-    return number % PREFETCH_KEYS == 0 && count - number > 2 && tree->entry_count > 1 << 16;
+// Whether the cursor is in the last leaf, and the key's head shows that it comes after all others.
+static inline bool tree_ends_before(const TreeCursor *cursor, const TreeKey *key) {
+    const Node *leaf = cursor->nodes[0];
+    return leaf && cursor->is_in_last_leaf && leaf->entries[leaf->count - 1].head < key->entry.head;
 }
 
 // Moves to the near end of the next or the previous leaf. With none, it stays.
@@ -89,7 +88,7 @@ Status tree_insert(Tree *tree, Context *context, TreeCursor *cursor, const TreeK
                    Text value);
 Status tree_set_value(Tree *tree, Context *context, TreeCursor *cursor, Text value,
                       uint64_t version);
-void tree_remove(Tree *tree, TreeCursor *cursor);
+void tree_remove(Tree *tree, TreeCursor *cursor, uint32_t count); // All in the cursor's leaf.
 // Also joins a sparse leaf to its neighbour, when there is memory for that.
 void tree_remove_and_merge(Tree *tree, Context *context, TreeCursor *cursor);
 

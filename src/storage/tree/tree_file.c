@@ -94,6 +94,7 @@ static size_t evict_child(Child *child, uint64_t committed) {
 
 size_t tree_evict(Tree *tree, uint64_t committed) {
     tree->finger.nodes[0] = NULL;
+    tree->shape++;
     return evict_child(&tree->root, committed);
 }
 

@@ -1,8 +1,9 @@
 // view/delta/lookup.c: joins a few rows to one table through an index, and notes which index.
 #include "view/delta/delta.h"
 
-// A probe costs about as much as scanning this many rows into a hash join.
-enum { SCANNED_ROWS_PER_PROBE = 24, MOST_EQUAL_KEYS = 32 };
+// A probe costs about as much as scanning this many rows into a hash join. A clustered table has
+// no columns to filter, and its rows are read one by one.
+enum { SCANNED_ROWS_PER_PROBE = 24, CLUSTERED_ROWS_PER_PROBE = 2, MOST_EQUAL_KEYS = 32 };
 
 typedef struct {
     Binding binding;
@@ -255,8 +256,9 @@ Status lookup_join(Rewriter *rewriter, const Plan **driver, const Plan *scan, Jo
     IndexNeed need = {relation, access.index};
     if (!access.index) TRY(design_index(&lookup, &need.layout));
     if (access.index || need.layout.keys.count > 0) TRY(LIST_APPEND(arena, &rewriter->needs, need));
+    uint64_t probe_cost = relation->is_clustered ? CLUSTERED_ROWS_PER_PROBE : SCANNED_ROWS_PER_PROBE;
     if (access.index &&
-        rewriter->bulk_rows * SCANNED_ROWS_PER_PROBE <= table_row_count(relation->table)) {
+        rewriter->bulk_rows * probe_cost <= table_row_count(relation->table)) {
         return join_through(arena, driver, scan, &access, join);
     }
     return ALLOCATED(*driver =
