@@ -1,6 +1,7 @@
 // The list of tables and indexes, and their coming and going.
+#include "storage/disk/disk.h"
+#include "storage/disk/redo.h"
 #include "storage/index/index.h"
-#include "storage/state.h"
 
 Lifetime *object_life(const StoredObject *object) {
     return object->index ? &object->index->life : &object->table->life;
@@ -63,11 +64,6 @@ Index *index_find(Transaction *transaction, ObjectId id) {
     return find_visible(transaction, id).index;
 }
 
-static void note_definition(Transaction *transaction, UndoKind kind, Table *table, Lifetime *life) {
-    transaction_add_undo(transaction, kind, table)->life = life;
-    if (!table->is_temporary) transaction_request_checkpoint(transaction);
-}
-
 Status transaction_create_object(Transaction *transaction, Table *table, Index *index) {
     Storage *storage = transaction->storage;
     TRY(transaction_prepare_write(transaction));
@@ -75,29 +71,32 @@ Status transaction_create_object(Transaction *transaction, Table *table, Index *
     *object_life(&object) = (Lifetime){transaction->version, LATEST_VERSION};
     TRY(storage_add_object(storage, transaction->context, object));
     storage->next_id++;
-    note_definition(transaction, UNDO_CREATE, table, object_life(&object));
+    transaction_add_undo(transaction, UNDO_CREATE, table)->life = object_life(&object);
     return STATUS_OK;
 }
 
 static Status drop_object(Transaction *transaction, Table *table, Lifetime *life) {
-    if (!lifetime_is_current(life)) return STATUS_OK;
     TRY(transaction_prepare_write(transaction));
     pthread_mutex_lock(&transaction->storage->objects_lock);
     life->dropped = transaction->version;
     pthread_mutex_unlock(&transaction->storage->objects_lock);
-    note_definition(transaction, UNDO_DROP, table, life);
+    transaction_add_undo(transaction, UNDO_DROP, table)->life = life;
     return STATUS_OK;
 }
 
 Status index_drop(Transaction *transaction, Index *index) {
-    return drop_object(transaction, index->table, &index->life);
+    if (!lifetime_is_current(&index->life)) return STATUS_OK;
+    TRY(drop_object(transaction, index->table, &index->life));
+    return redo_drop(transaction, index->table, index->id);
 }
 
 Status table_drop(Transaction *transaction, Table *table) {
+    if (!lifetime_is_current(&table->life)) return STATUS_OK;
     for (Index *index = table->indexes; index; index = index->next) {
-        TRY(index_drop(transaction, index));
+        if (lifetime_is_current(&index->life)) TRY(drop_object(transaction, table, &index->life));
     }
-    return drop_object(transaction, table, &table->life);
+    TRY(drop_object(transaction, table, &table->life));
+    return redo_drop(transaction, table, table->id);
 }
 
 static void free_object(Storage *storage, StoredObject object, Context *context) {
@@ -132,6 +131,8 @@ void storage_free_dropped(Storage *storage, Context *context, Version horizon) {
             continue;
         }
         if (!object.index && object.table->indexes) continue;
+        Disk *disk = storage->disk;
+        if (disk && !life->is_undone) disk->next_id = MAX(disk->next_id, object.id + 1);
         pthread_mutex_lock(&storage->objects_lock);
         window_erase(&storage->objects, sizeof object, number, 1);
         pthread_mutex_unlock(&storage->objects_lock);

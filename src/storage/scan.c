@@ -313,7 +313,7 @@ static Status cancel_same_rows(FetchList *list, int64_t *weights) {
 
 // Lists the rows that this change was the first to touch, as they were and as they are.
 static void add_change(FetchList *list, int64_t *weights, const Step *before, const Step *after,
-                         const Change *change, bool *has_updates) {
+                       const Change *change, bool *has_updates) {
     const History *history = &list->table->history;
     bool is_delete = change_is_delete(change);
     ChangedRows rows = history_first_changed(history, change, before);

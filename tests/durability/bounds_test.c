@@ -44,7 +44,7 @@ static void a_bulk_load_is_written_once(void **state) {
     Site site = site_simulated(*state, 1);
     site_open(&site);
     load_numbers(&site, 200000);
-    assert_int_equal(file_size(&site, "db/log"), 0);
+    assert_true(file_size(&site, "db/log") < 20000); // It holds the definitions.
     assert_true(simulated_disk_written_size(site.disk) < file_size(&site, "db/data") * 11 / 10);
     uint64_t before = simulated_disk_written_size(site.disk);
     site_run(&site, "UPDATE t SET label = 'new' WHERE id = 77; CHECKPOINT");

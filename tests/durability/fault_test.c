@@ -77,6 +77,46 @@ static void unsynced_commits_are_lost_only_from_the_end(void **state) {
     assert_true(loss_count > 0);
 }
 
+static void small_definitions_take_one_sync_and_survive(void **state) {
+    static const char *const definitions[] = {
+        "CREATE TABLE t (id int PRIMARY KEY, n int)",
+        "BEGIN; CREATE TEMP TABLE gap (i int); SAVEPOINT s; CREATE TABLE undone (i int);"
+        "ROLLBACK TO s; INSERT INTO t SELECT i, i % 3 FROM generate_series(1, 90) g(i); COMMIT",
+        "CREATE MATERIALIZED VIEW v AS SELECT n, max(id) FROM t GROUP BY n",
+        "CREATE UNIQUE INDEX dropped ON t ((id + 1))",
+        "BEGIN; DROP INDEX dropped; CREATE TABLE brief (i int PRIMARY KEY); DROP TABLE brief; "
+        "COMMIT",
+        "ALTER TABLE t ADD COLUMN more int DEFAULT 7"};
+    Site site = site_simulated(*state, 1);
+    site_open(&site);
+    for (size_t i = 0; i < COUNT_OF(definitions); i++) {
+        uint64_t before = simulated_disk_sync_count(site.disk);
+        site_run(&site, "%s", definitions[i]);
+        assert_int_equal(simulated_disk_sync_count(site.disk) - before, 1);
+    }
+    for (int round = 1; round <= 2; round++) {
+        site_lose_power(&site);
+        site_open(&site);
+        site_run(&site, "DELETE FROM t WHERE id = (SELECT max(id) FROM t)");
+        assert_int_equal(site_number(&site, "SELECT max(max) FROM v"), 90 - round);
+        assert_int_equal(site_number(&site, "SELECT sum(more) FROM t"), 7 * (90 - round));
+        site_run(&site, "CREATE TABLE brief (i int); DROP TABLE brief; CHECKPOINT");
+        site_check(&site);
+    }
+    site_destroy(&site);
+}
+
+// Opening would have to build it again.
+static void a_large_index_is_not_logged(void **state) {
+    Site site = site_simulated(*state, 1);
+    site_open(&site);
+    site_run(&site, "CREATE TABLE t AS SELECT i FROM generate_series(1, 140000) g(i)");
+    uint64_t before = simulated_disk_sync_count(site.disk);
+    site_run(&site, "CREATE INDEX ON t (i)");
+    assert_int_equal(simulated_disk_sync_count(site.disk) - before, 3);
+    site_destroy(&site);
+}
+
 // The failed statement leaves no trace. Writing goes on, unless a sync failed.
 static bool survive_fault(Site *site, const uint64_t *expected, const char *sqlstate) {
     bool is_open = site_try_open(site);
@@ -186,6 +226,8 @@ int main(int argument_count, char **arguments) {
     const struct CMUnitTest tests[] = {
         UNIT_TEST(power_fails_at_every_operation),
         UNIT_TEST(unsynced_commits_are_lost_only_from_the_end),
+        UNIT_TEST(small_definitions_take_one_sync_and_survive),
+        UNIT_TEST(a_large_index_is_not_logged),
         UNIT_TEST(disk_fills_at_any_operation),
         UNIT_TEST(every_operation_fails_once),
         UNIT_TEST(every_allocation_fails_once),

@@ -13,7 +13,7 @@ static const char *const relations[] = {"kinds",     "shop.customers", "shop.ord
                                         "plain",     "filtered",       "joined",        "grouped",
                                         "listed",    "idle",           "above_average", "unmatched",
                                         "top_three", "running",        "rises",         "chain",
-                                        "recent",    "stacked",        "lagging"};
+                                        "recent",    "stacked",        "lagging",       "logged"};
 static const char *const later_writes[] = {
     "INSERT INTO kinds (words) VALUES ('later')",
     "INSERT INTO shop.customers VALUES (7), (13)",

@@ -57,7 +57,7 @@ Status checkpoint_write(Storage *storage, Context *context, Version commit) {
     TRY(status);
     disk->generation++;
     disk->next_id = manifest_next_id(storage);
-    disk->retry_size = 0;
+    disk->retry_size = disk->indexed_rows = 0;
     log_restart(&disk->log, checkpoint_log_seed(disk), commit);
     space_note_checkpoint(disk->space, context);
     return STATUS_OK;

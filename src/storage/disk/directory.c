@@ -149,7 +149,7 @@ Status disk_open(Storage *storage, Context *context, const char *path) {
 Status disk_shut_down(Storage *storage, Context *context) {
     Log *log = &storage->disk->log;
     if (log->has_failed) return STATUS_OK; // The commit that failed has said so.
-    if (log->size > 0 || space_has_released(storage->forest.space)) {
+    if (log->size > 0 || space_released_size(storage->forest.space) > 0) {
         Transaction *transaction;
         TRY(transaction_create(storage, context, &transaction));
         Status status = transaction_take_turn(transaction, 0, false);

@@ -19,10 +19,11 @@ struct Disk {
     File *data;
     Space *space;
     Log log;
-    uint64_t identity;   // Of the database, chosen when it is created.
-    uint64_t generation; // Of the last checkpoint.
-    ObjectId next_id;    // As it has it.
-    uint64_t retry_size; // After a checkpoint failed, the log's size at which to try again.
+    uint64_t identity;     // Of the database, chosen when it is created.
+    uint64_t generation;   // Of the last checkpoint.
+    uint64_t indexed_rows; // Of the indexes that were logged since.
+    ObjectId next_id;      // Above the ids of all objects that were committed and have been freed.
+    uint64_t retry_size;   // After a checkpoint failed, the log's size at which to try again.
     Arena arena;
 };
 
@@ -58,5 +59,6 @@ Status manifest_write(const FileSystem *files, Context *context, const DiskPaths
 // table_file.c
 Status table_save(Table *table, Context *context); // The parts that are not in trees.
 void table_encode(Buffer *buffer, const Table *table);
-// Sets `has_failed` on the reader if the bytes are malformed.
+// These set `has_failed` on the reader if the bytes are malformed.
+Status table_decode_types(Arena *arena, Reader *reader, TypeList *types);
 Status table_decode(Storage *storage, Context *context, Reader *reader, ObjectId id);

@@ -1,6 +1,7 @@
 // Recovery repeats the logged writes through the code that first made them.
 #include "storage/disk/disk.h"
 #include "storage/disk/redo.h"
+#include "storage/index/index.h"
 
 typedef struct {
     Transaction *transaction;
@@ -16,17 +17,68 @@ static Text take_row(Replay *replay) {
     return row;
 }
 
-static void take_target(Replay *replay) {
+static void take_version(Replay *replay) {
     Transaction *transaction = replay->transaction;
-    const StoredObject *object =
-        storage_find_object(transaction->storage, reader_varint(&replay->reader));
     Version version = reader_varint(&replay->reader);
-    replay->reader.has_failed |= !object || object->index || version < transaction->version ||
+    replay->reader.has_failed |= version < transaction->version ||
                                  version <= transaction->snapshot.version ||
                                  version > replay->commit;
-    if (replay->reader.has_failed) return;
-    replay->table = object->table;
-    transaction->version = version;
+    if (!replay->reader.has_failed) transaction->version = version;
+}
+
+static void take_target(Replay *replay) {
+    const StoredObject *object =
+        storage_find_object(replay->transaction->storage, reader_varint(&replay->reader));
+    replay->reader.has_failed |= !object || object->index;
+    take_version(replay);
+    if (!replay->reader.has_failed) replay->table = object->table;
+}
+
+// Temporary objects, and those that were rolled back, leave gaps among the ids.
+static void take_new_id(Replay *replay) {
+    Storage *storage = replay->transaction->storage;
+    ObjectId id = reader_varint(&replay->reader);
+    replay->reader.has_failed |= id < storage->next_id || id >= INT64_MAX;
+    if (!replay->reader.has_failed) storage->next_id = id;
+}
+
+static Status replay_create_table(Replay *replay) {
+    TableLayout layout = {0};
+    take_new_id(replay);
+    take_version(replay);
+    TRY(table_decode_types(&replay->arena, &replay->reader, &layout.types));
+    if (replay->reader.has_failed) return STATUS_OK;
+    return table_create(replay->transaction, &layout, &replay->table);
+}
+
+static Status replay_create_index(Replay *replay) {
+    Transaction *transaction = replay->transaction;
+    take_new_id(replay);
+    Reader definition = reader_of(reader_counted(&replay->reader));
+    replay->reader.has_failed |= !lifetime_is_current(&replay->table->life);
+    if (replay->reader.has_failed) return STATUS_OK;
+    Index *described, *index;
+    TRY(index_decode(replay->table, transaction->context, &definition, &described));
+    replay->reader.has_failed = definition.has_failed;
+    if (replay->reader.has_failed) return STATUS_OK;
+    Status status = index_create(transaction, replay->table, &described->layout, &index);
+    index_free(described, NULL);
+    return status;
+}
+
+static void replay_cluster(Replay *replay) {
+    Table *table = replay->table;
+    replay->reader.has_failed |= !table->indexes || !lifetime_is_current(&table->indexes->life);
+    if (!replay->reader.has_failed) table->clustering = table->indexes;
+}
+
+static Status replay_drop(Replay *replay) {
+    Table *table = replay->table;
+    ObjectId id = reader_varint(&replay->reader);
+    if (id == table->id) return table_drop(replay->transaction, table);
+    Index *index = index_find(replay->transaction, id);
+    replay->reader.has_failed |= !index || index->table != table || index == table->clustering;
+    return replay->reader.has_failed ? STATUS_OK : index_drop(replay->transaction, index);
 }
 
 static Status replay_insert(Replay *replay) {
@@ -77,7 +129,11 @@ static Status replay_record(Replay *replay, uint8_t kind) {
         take_target(replay);
         return STATUS_OK;
     }
+    if (kind == REDO_CREATE_TABLE) return replay_create_table(replay);
     switch (replay->table ? kind : 0) {
+    case REDO_CREATE_INDEX: return replay_create_index(replay);
+    case REDO_CLUSTER: replay_cluster(replay); return STATUS_OK;
+    case REDO_DROP: return replay_drop(replay);
     case REDO_INSERT: return replay_insert(replay);
     case REDO_DELETE: return replay_deletes(replay);
     case REDO_TRUNCATE: return table_truncate(replay->transaction, replay->table);

@@ -31,7 +31,7 @@ struct Space {
     pthread_mutex_t lock;
     Window map;
     uint64_t end; // No granule from here on is used.
-    uint64_t file_granules;
+    uint64_t file_granules, released_granules;
     uint64_t rovers[SIZE_CLASS_COUNT]; // Where the search for a gap of each size goes on.
     uint32_t hold_count;
 };
@@ -199,6 +199,7 @@ void space_release(Space *space, Extent *extent) {
         word->released |= mask & ~fresh;
         freed |= fresh;
     }
+    if (!freed && start < end) space->released_granules += end - start;
     for (uint32_t i = 0; freed && i <= size_class(end - start); i++) {
         space->rovers[i] = MIN(space->rovers[i], start);
     }
@@ -327,7 +328,7 @@ Status space_sync(Space *space, Context *context) {
 }
 
 static void free_released(Space *space) {
-    space->end = 0;
+    space->end = space->released_granules = 0;
     for (uint64_t granule = 0; granule < space->map.end * 64; granule += 64) {
         MapWord *word = map_word(space, granule);
         word->used &= ~word->released;
@@ -352,13 +353,11 @@ void space_note_checkpoint(Space *space, Context *context) {
     pthread_mutex_unlock(&space->lock);
 }
 
-bool space_has_released(Space *space) {
-    uint64_t released = 0;
+uint64_t space_released_size(Space *space) {
     pthread_mutex_lock(&space->lock);
-    for (uint64_t word = 0; word < space->map.end; word++)
-        released |= map_word(space, word * 64)->released;
+    uint64_t size = space->released_granules * SPACE_GRANULE;
     pthread_mutex_unlock(&space->lock);
-    return released != 0;
+    return size;
 }
 
 Status space_measure(Space *space, Context *context, uint64_t *used_size, uint64_t *file_size) {

@@ -52,7 +52,7 @@ Status space_report_damage(const Space *space, Context *context, const char *wha
 // A checkpoint syncs what it refers to, and then says that it is durable.
 Status space_sync(Space *space, Context *context);
 void space_note_checkpoint(Space *space, Context *context);
-bool space_has_released(Space *space); // Whether a checkpoint would free anything.
+uint64_t space_released_size(Space *space); // What a checkpoint would free.
 // How much of the file is in use, and how long it is.
 Status space_measure(Space *space, Context *context, uint64_t *used_size, uint64_t *file_size);
 // While it is held, nothing that the last checkpoint refers to is overwritten.

@@ -275,7 +275,7 @@ static Status decode_contents(Table *table, Context *context, Reader *reader) {
     return STATUS_OK;
 }
 
-static Status decode_types(Arena *arena, Reader *reader, TypeList *types) {
+Status table_decode_types(Arena *arena, Reader *reader, TypeList *types) {
     for (uint64_t left = reader_varint(reader); left > 0 && !reader->has_failed; left--) {
         Type type;
         reader_read(reader, &type, sizeof type);
@@ -289,7 +289,7 @@ Status table_decode(Storage *storage, Context *context, Reader *reader, ObjectId
     Arena arena = {.context = context};
     TypeList types = {0};
     Table *table = NULL;
-    Status status = decode_types(&arena, reader, &types);
+    Status status = table_decode_types(&arena, reader, &types);
     Step base = decode_step(reader);
     if (status == STATUS_OK && !reader->has_failed) {
         status = table_allocate(storage, context, types, base, &table);

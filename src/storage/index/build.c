@@ -224,7 +224,9 @@ static Status save_run(Context *context, uint32_t worker, size_t number, void *s
 Status index_build_tree(Index *index, Context *context, const Step *step, RowId first, Tree *tree) {
     Build build = {index, step, first};
     Status status = sort_entries(&build, context);
-    if (status == STATUS_OK && build.space && build.run_count > 0) {
+    // Recovery should work on a full disk.
+    if (status == STATUS_OK && build.space && build.run_count > 0 &&
+        !index->table->storage->is_replaying) {
         status = thread_pool_each(context, build.run_count, save_run, &build);
     }
     if (status == STATUS_OK) status = tree_assemble(tree, context, build.runs, build.run_count);

@@ -1,7 +1,7 @@
 // Creating an index: it is built from a snapshot, and catches up on the changes since. With the
 // turn held throughout, there are none.
+#include "storage/disk/redo.h"
 #include "storage/index/index.h"
-#include "storage/state.h"
 #include "storage/table/fetch.h"
 
 struct IndexBuild {
@@ -151,7 +151,7 @@ Status index_build_finish(Transaction *transaction, IndexBuild *build, Index **i
     TRY(transaction_create_object(transaction, build->index->table, build->index));
     *index = build->index;
     build->index = NULL;
-    return STATUS_OK;
+    return redo_create_index(transaction, *index);
 }
 
 Status index_create(Transaction *transaction, Table *table, const IndexLayout *layout,

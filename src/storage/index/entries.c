@@ -97,8 +97,8 @@ static inline Status find_rival(Index *index, Context *context, const TreeKey *k
     *rival = -1;
     if (!index->layout.is_unique || !leaf) return STATUS_OK;
     uint32_t slot = tree->finger.slots[0];
-    if (slot == 0 ||
-        entry_has_prefix(leaf->entries[slot - 1], leaf->heap, key, key_without_id(key->bytes).size)) {
+    if (slot == 0 || entry_has_prefix(leaf->entries[slot - 1], leaf->heap, key,
+                                      key_without_id(key->bytes).size)) {
         TRY(find_neighbour(tree, context, key->bytes, true, rival));
     }
     // Only an index that is catching up is given rows out of order.

@@ -89,7 +89,7 @@ typedef struct {
     uint32_t count;
     const Row *rows; // Which of the batch's rows each entry is for. NULL for all, in order.
     const Vector *keys[INDEX_MAX_KEYS];
-    Text *values; // NULL if there are no included columns.
+    Text *values;     // NULL if there are no included columns.
     const RowId *ids; // Of the batch's rows. NULL if they count up from `first_id`.
     RowId first_id;
 } IndexRows;

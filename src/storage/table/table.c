@@ -1,5 +1,5 @@
+#include "storage/disk/redo.h"
 #include "storage/index/index.h"
-#include "storage/state.h"
 
 Status table_allocate(Storage *storage, Context *context, TypeList types, Step base,
                       Table **created) {
@@ -51,8 +51,10 @@ Status table_create(Transaction *transaction, const TableLayout *layout, Table *
         table_free(table, NULL);
         return STATUS_FAILED;
     }
+    TRY(redo_create_table(transaction, table));
     if (layout->clustering) {
         TRY(index_create(transaction, table, layout->clustering, &table->clustering));
+        TRY(redo_cluster(transaction, table));
     }
     *created = table;
     return STATUS_OK;

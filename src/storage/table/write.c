@@ -161,7 +161,8 @@ static Status update_rows(Transaction *transaction, Table *table, const RowId *i
         if (!changes) continue;
         Text old = {0};
         if (!table_group_of(table, id))
-            TRY(tail_seeks_take(table, context, &seeks, row % SEEK_COUNT, &table->tail.finger, &old));
+            TRY(tail_seeks_take(table, context, &seeks, row % SEEK_COUNT, &table->tail.finger,
+                                &old));
         // A view's group is often written back as it was. Nothing then needs to know.
         if (old.data && table->clustering && text_equal(old, rows[row])) continue;
         if (old.data && keeps_index_entries(table, old, rows[row])) {

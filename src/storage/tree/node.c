@@ -23,8 +23,7 @@ int entry_compare_bytes(Entry entry, const char *heap, Text key) {
     return bytes_compare(entry_key(entry, heap, &room), key);
 }
 
-uint32_t node_bisect_ties(const Node *node, uint32_t low, const TreeKey *key,
-                                         int bias) {
+uint32_t node_bisect_ties(const Node *node, uint32_t low, const TreeKey *key, int bias) {
     uint32_t high = low + 1;
     while (high < node->count && node->entries[high].head == key->entry.head) high++;
     while (low < high) {

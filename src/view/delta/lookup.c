@@ -256,9 +256,9 @@ Status lookup_join(Rewriter *rewriter, const Plan **driver, const Plan *scan, Jo
     IndexNeed need = {relation, access.index};
     if (!access.index) TRY(design_index(&lookup, &need.layout));
     if (access.index || need.layout.keys.count > 0) TRY(LIST_APPEND(arena, &rewriter->needs, need));
-    uint64_t probe_cost = relation->is_clustered ? CLUSTERED_ROWS_PER_PROBE : SCANNED_ROWS_PER_PROBE;
-    if (access.index &&
-        rewriter->bulk_rows * probe_cost <= table_row_count(relation->table)) {
+    uint64_t probe_cost =
+        relation->is_clustered ? CLUSTERED_ROWS_PER_PROBE : SCANNED_ROWS_PER_PROBE;
+    if (access.index && rewriter->bulk_rows * probe_cost <= table_row_count(relation->table)) {
         return join_through(arena, driver, scan, &access, join);
     }
     return ALLOCATED(*driver =

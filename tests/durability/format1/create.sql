@@ -71,3 +71,6 @@ INSERT INTO kinds (words, list) VALUES ('logged', '{1,2}');
 UPDATE shop.orders SET weight = -weight, total = total + 2 WHERE id < 9;
 DELETE FROM shop.customers WHERE id = 7;
 TRUNCATE late;
+CREATE MATERIALIZED VIEW logged AS SELECT weight, min(total) FROM shop.orders GROUP BY weight;
+CREATE INDEX brief ON readings (value);
+DROP INDEX brief;
