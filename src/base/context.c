@@ -24,7 +24,8 @@ Status context_check_interrupt(const Context *context) {
                          "canceling statement due to user request");
     }
     int64_t deadline = interrupt->deadline_microseconds;
-    if (deadline != 0 && clock_monotonic_microseconds() > deadline) {
+    // The coarse clock is a few milliseconds behind at most, and much quicker to read.
+    if (deadline != 0 && read_nanoseconds(CLOCK_MONOTONIC_COARSE) / 1000 > deadline) {
         return error_set(context->error, SQLSTATE_QUERY_CANCELED,
                          "canceling statement due to statement timeout");
     }

@@ -4,6 +4,7 @@
 //   subqueries, and columns for aggregates and window functions. None is left in a finished plan.
 #pragma once
 
+#include "base/hash_index.h"
 #include "bind/bind.h"
 #include "plan/build.h"
 #include "plan/walk.h"
@@ -11,6 +12,7 @@
 // docs/limits.md lists these.
 enum {
     MAX_OUTPUT_COLUMNS = 4096,
+    MAX_KEYS = 4096,
     MAX_GROUPING_SETS = 4096,
     MAX_PARAMETERS = 65535,
     MAX_JOINED_TABLES = 1000,
@@ -88,6 +90,7 @@ typedef struct Level {
     Clause clause;
     OutputList aliases; // Names to fall back on, in QUALIFY.
     AssignmentList aggregates;
+    HashIndex aggregate_index;
     AssignmentList direct_arguments; // Of ordered-set aggregates, which read these columns instead.
     AssignmentList merges;           // The columns that USING computes.
     LIST(GroupingCall) groupings;
@@ -131,7 +134,8 @@ typedef struct {
     ReferenceList references;
     LIST(struct Subquery) subqueries;
     LIST(RowShape) row_shapes;
-    uint32_t set_call_count; // While it is zero, nothing needs to look for them.
+    LIST(struct FieldIndex) field_indexes; // Of the wide ranges that names were looked up in.
+    uint32_t set_call_count;               // While it is zero, nothing needs to look for them.
 
     uint32_t unsettled_count; // Uses of parameters of unknown type, not yet looked at.
     bool tracks_presence;     // Outer joins mark their padded rows, for whole-row values.
@@ -148,6 +152,13 @@ static inline void binder_enter(Binder *binder, Level *level) {
     *level = (Level){.parent = binder->level, .clause = {"FROM clause of their own query level"}};
     level->depth = level->parent ? level->parent->depth + 1 : 0;
     binder->level = level;
+}
+
+// Of one GROUP BY, ORDER BY, PARTITION BY or DISTINCT ON.
+static inline Status binder_check_key_count(Binder *binder, uint32_t count) {
+    if (count <= MAX_KEYS) return STATUS_OK;
+    return bind_error(binder, 0, SQLSTATE_TOO_MANY_COLUMNS,
+                      "rows can be sorted or grouped by at most %d keys", MAX_KEYS);
 }
 
 // Gives an error that has no position this one. Returns STATUS_FAILED.

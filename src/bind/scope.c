@@ -34,17 +34,48 @@ static const Expression *read_field(Binder *binder, const Level *level, const Fi
     return value && note_columns(binder, level, value, position) == STATUS_OK ? value : NULL;
 }
 
+typedef struct FieldIndex {
+    FieldList fields;
+    HashIndex names;
+} FieldIndex;
+
+static uint64_t hash_name(const char *name) { return hash_bytes(name, strlen(name)); }
+
+// Ranges are passed by value, so an index is known by the fields that it is of.
+static Status index_fields(Binder *binder, FieldList fields, HashIndex *names) {
+    LIST_EACH (known, binder->field_indexes) {
+        *names = known->names;
+        if (known->fields.items == fields.items && known->fields.count == fields.count)
+            return STATUS_OK;
+    }
+    *names = (HashIndex){0};
+    LIST_EACH (field, fields) TRY(hash_index_add(binder->arena, names, hash_name(field->name)));
+    return LIST_APPEND(binder->arena, &binder->field_indexes, (FieldIndex){fields, *names});
+}
+
+static Status match_field(Binder *binder, const Field *field, const char *name,
+                          const Field **found) {
+    if (field->name[0] != name[0] || !name_equal(field->name, name)) return STATUS_OK;
+    if (*found) {
+        return bind_error(binder, 0, SQLSTATE_AMBIGUOUS_COLUMN,
+                          "column reference \"%s\" is ambiguous", name);
+    }
+    *found = field;
+    return STATUS_OK;
+}
+
 // Leaves `*found` alone if the range has no such field.
 static Status find_field(Binder *binder, const Range *range, const char *name,
                          const Field **found) {
-    LIST_EACH (field, range->fields) {
-        if (field->name[0] != name[0] || !name_equal(field->name, name)) continue;
-        if (*found) {
-            return bind_error(binder, 0, SQLSTATE_AMBIGUOUS_COLUMN,
-                              "column reference \"%s\" is ambiguous", name);
-        }
-        *found = field;
+    enum { FEW_FIELDS = 200 };
+    if (range->fields.count <= FEW_FIELDS) {
+        LIST_EACH (field, range->fields) TRY(match_field(binder, field, name, found));
+        return STATUS_OK;
     }
+    HashIndex names;
+    TRY(index_fields(binder, range->fields, &names));
+    HASH_INDEX_EACH (search, &names, hash_name(name))
+        TRY(match_field(binder, &range->fields.items[search.item], name, found));
     return STATUS_OK;
 }
 

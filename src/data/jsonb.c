@@ -1,6 +1,7 @@
 // The canonical form of jsonb, and its order.
 #include <stdlib.h>
 
+#include "base/effort.h"
 #include "data/json.h"
 #include "data/numeric.h"
 #include "data/text_form.h"
@@ -87,6 +88,7 @@ static Status print_array(Buffer *buffer, Arena *arena, Text json, uint32_t dept
 
 static Status print_canonical(Buffer *buffer, Arena *arena, Text json, uint32_t depth) {
     TRY(context_check_stack(arena->context));
+    if (json.size > EFFORT_BETWEEN_CHECKS) TRY(context_check_interrupt(arena->context));
     if (depth > JSONB_MAX_DEPTH) {
         return error_set(arena_error(arena), SQLSTATE_STATEMENT_TOO_COMPLEX,
                          "jsonb is nested more than %d levels deep", JSONB_MAX_DEPTH);

@@ -1,8 +1,9 @@
 #include "execute/lane.h"
 
 #include "base/thread_pool.h"
+#include "data/bulk.h"
 
-enum { FIRST_SCRATCH_SIZE = 8 * 1024, STEPS_BETWEEN_CHECKS = 16 };
+enum { FIRST_SCRATCH_SIZE = 8 * 1024, FEW_ROWS = 8 };
 
 // A source, or a step that has accepted a batch, with more batches to give.
 typedef struct Pending {
@@ -128,6 +129,21 @@ static NEVER_INLINE Status apply_guards(const Operator *producer, Lane *lane, Ba
                                     : STATUS_OK;
 }
 
+static NEVER_INLINE Status postpone_bulk(Lane *lane, Operator *producer, Batch *batch) {
+    uint32_t count = vectors_rows_at_once(batch->columns, batch->column_count, batch->row_count);
+    if (count == batch->row_count) return STATUS_OK;
+    Batch rest;
+    TRY(batch_select(&lane->scratch, batch, rows_in_order() + count, batch->row_count - count,
+                     &rest));
+    TRY(lane_postpone(lane, producer, &rest));
+    return batch_select(&lane->scratch, batch, rows_in_order(), count, batch);
+}
+
+// Operators look for an interrupt only between batches, so large values go a few at a time.
+static ALWAYS_INLINE Status limit_bulk(Lane *lane, Operator *producer, Batch *batch) {
+    return batch->row_count > FEW_ROWS ? postpone_bulk(lane, producer, batch) : STATUS_OK;
+}
+
 // Takes a batch up from its producer. If a step keeps it or drops it, it is left with no rows.
 static ALWAYS_INLINE Status push_up(Lane *lane, Operator *step, Batch *batch, bool measures) {
     uint64_t clock = measures ? measure_now() : 0;
@@ -139,6 +155,7 @@ static ALWAYS_INLINE Status push_up(Lane *lane, Operator *step, Batch *batch, bo
             batch->row_count = 0;
         } else if (class->transform) {
             TRY(class->transform(step, lane, batch));
+            TRY(limit_bulk(lane, step, batch));
         }
         if (measures) charge(step, batch->row_count, &clock);
     }
@@ -150,8 +167,7 @@ static ALWAYS_INLINE Status pull(Lane *lane, Batch *batch, bool measures) {
     while (lane->pending && batch->row_count == 0) {
         Pending *pending = lane->pending;
         Operator *producer = pending->producer;
-        if (UNLIKELY(++lane->step_count % STEPS_BETWEEN_CHECKS == 0))
-            TRY(context_check_interrupt(lane->context));
+        TRY(context_check_interrupt(lane->context));
         lane_rewind(lane, pending->mark);
         uint64_t clock = measures ? measure_now() : 0;
         bool is_last = false;
@@ -160,8 +176,9 @@ static ALWAYS_INLINE Status pull(Lane *lane, Batch *batch, bool measures) {
             TRY(apply_guards(producer, lane, batch));
         // A producer that reads a stream would otherwise be charged for its whole input.
         if (measures && producer->class->reads_stream) clock = measure_now();
-        if (measures) charge(producer, batch->row_count, &clock);
         if (is_last) lane->pending = pending->below;
+        TRY(limit_bulk(lane, producer, batch));
+        if (measures) charge(producer, batch->row_count, &clock);
         TRY(push_up(lane, producer->consumer, batch, measures));
     }
     return STATUS_OK;

@@ -34,7 +34,6 @@ typedef struct Lane {
     ArenaMark base;
     Arena cache_arena;
     EvaluationCache cache;
-    uint32_t step_count;
     bool is_large;
     struct Lane *next_free;
 } Lane;

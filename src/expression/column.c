@@ -28,7 +28,9 @@ static Status widen(Arena *arena, ColumnSet *set, uint32_t start, uint32_t end, 
         end = MAX(end, high_end(set));
     }
     TRY(ARENA_TAKE(arena, *words, end - start));
-    for (uint32_t i = start; i < end; i++) (*words)[i - start] = high_word(set, i);
+    memset(*words, 0, (end - start) * sizeof **words);
+    if (set->high_count > 0)
+        memcpy(*words + (set->high_start - start), set->high, set->high_count * sizeof **words);
     set->high = *words;
     set->high_start = start;
     set->high_count = end - start;
@@ -45,6 +47,25 @@ Status column_set_add(Arena *arena, ColumnSet *set, ColumnId id) {
         words[index - set->high_start] |= bit;
     }
     return STATUS_OK;
+}
+
+Status column_collector_add(Arena *arena, ColumnCollector *collector, ColumnId id) {
+    ColumnSet *set = &collector->set;
+    uint32_t index = id / 64, room = set->high_count;
+    if (index < INLINE_WORDS) return column_set_add(arena, set, id);
+    if (index - set->high_start >= room) {
+        bool is_below = index < set->high_start;
+        TRY(widen(arena, set, is_below ? index - MIN(room, index - INLINE_WORDS) : index,
+                  index + 1 + (is_below ? 0 : room), &collector->words));
+    }
+    collector->words[index - set->high_start] |= UINT64_C(1) << (id % 64);
+    return STATUS_OK;
+}
+
+ColumnSet column_collector_finish(const ColumnCollector *collector) {
+    ColumnSet set = collector->set;
+    set_high(&set, set.high, set.high_start, set.high_count);
+    return set;
 }
 
 Status column_set_add_list(Arena *arena, ColumnSet *set, ColumnList columns) {

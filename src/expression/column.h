@@ -35,6 +35,14 @@ Status column_set_unite(Arena *arena, ColumnSet *set, ColumnSet other);
 Status column_set_intersect(Arena *arena, ColumnSet *set, ColumnSet other);
 Status column_set_subtract(Arena *arena, ColumnSet *set, ColumnSet other);
 
+// Gathers many ids, where adding each to a set would copy the set. Zero is empty.
+typedef struct {
+    ColumnSet set;   // Until the finish, fit only for column_set_contains.
+    uint64_t *words; // The set's high ones, which have room to spare.
+} ColumnCollector;
+Status column_collector_add(Arena *arena, ColumnCollector *collector, ColumnId id);
+ColumnSet column_collector_finish(const ColumnCollector *collector); // Add no more after this.
+
 bool column_set_contains(ColumnSet set, ColumnId id);
 bool column_set_is_empty(ColumnSet set);
 bool column_set_is_subset(ColumnSet part, ColumnSet whole);

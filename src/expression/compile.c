@@ -12,6 +12,7 @@ typedef struct {
     ColumnList input;
     Step **table; // Open addressing, by hash.
     size_t capacity, step_count;
+    uint32_t last_input;
 } Compiler;
 
 static bool steps_match(const Step *a, const Step *b) {
@@ -67,6 +68,7 @@ static void inherit(Compiler *compiler, Step *step) {
         note_use(compiler, operand);
         if (operand->can_narrow && function)
             operand->exact_use_count -= function_takes_narrowed(function);
+        step->reads_strings |= type_is_string(operand->expression.type);
         step->height = MAX(step->height, operand->height + 1);
         step->cost = MIN(step->cost + operand->cost, (uint32_t)GREATEST_COST);
         step->is_volatile |= operand->is_volatile;
@@ -93,11 +95,21 @@ static Status prepare_call(Arena *arena, Step *step) {
     return STATUS_OK;
 }
 
+// Many columns are mostly read in their order, so the search starts at the last one found.
+static int32_t find_input(Compiler *compiler, ColumnId id) {
+    ColumnList input = compiler->input;
+    for (uint32_t i = 0, at = compiler->last_input; i < input.count; i++, at++) {
+        if (at == input.count) at = 0;
+        if (input.items[at].id == id) return (int32_t)(compiler->last_input = at);
+    }
+    return -1;
+}
+
 static Status complete(Compiler *compiler, Step *step) {
     Arena *arena = compiler->arena;
     const Expression *expression = &step->expression;
     if (expression->kind == EXPRESSION_COLUMN) {
-        step->input = column_list_find(compiler->input, expression->column.id);
+        step->input = find_input(compiler, expression->column.id);
         if (step->input >= 0) return STATUS_OK;
         return error_set(arena_error(arena), SQLSTATE_INTERNAL_ERROR,
                          "column %s (%u) is not among an expression's inputs",

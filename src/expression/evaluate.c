@@ -1,9 +1,10 @@
 // Evaluates steps over frames. A batch is tried whole, and only after an error row by row.
+#include "data/bulk.h"
 #include "expression/program.h"
 #include "expression/truths.h"
 #include "function/narrowing.h"
 
-enum { FEW_OPERANDS = 3, STACK_CHECK_INTERVAL = 16, WORTH_REMEMBERING = 3 };
+enum { FEW_OPERANDS = 3, FEW_ROWS = 8, STACK_CHECK_INTERVAL = 16, WORTH_REMEMBERING = 3 };
 
 static Status read_column(const Frame *frame, int32_t position, Vector *result) {
     if (!frame->parent) {
@@ -53,14 +54,9 @@ static Status test_null(Frame *frame, const Vector *operand, Vector *result) {
     return STATUS_OK;
 }
 
-// Of a step that needs all its operands for every row.
-static Status evaluate_eagerly(const Step *step, Frame *frame, Vector *result) {
+static ALWAYS_INLINE Status apply(const Step *step, Frame *frame, const Vector *operands,
+                                  Vector *result) {
     const Expression *expression = &step->expression;
-    Vector few[FEW_OPERANDS], *operands = few;
-    if (step->operand_count > FEW_OPERANDS)
-        TRY(ARENA_TAKE(frame->scratch, operands, step->operand_count));
-    for (uint32_t i = 0; i < step->operand_count; i++)
-        TRY(step_evaluate(step->operands[i], frame, &operands[i]));
     switch (expression->kind) {
     case EXPRESSION_CAST:
         return cast_vector(frame->scratch, operands, frame->count, expression->type,
@@ -77,6 +73,50 @@ static Status evaluate_eagerly(const Step *step, Frame *frame, Vector *result) {
     if (step->can_narrow && step->exact_use_count == 0 && frame->count > 1 && !frame->is_of_slots)
         return function_call_narrowing(expression->function, &call, result);
     return function_call(expression->function, &call, result);
+}
+
+static NEVER_INLINE Status apply_in_pieces(const Step *step, const Frame *frame,
+                                           const Vector *operands, uint32_t piece_size,
+                                           Vector *result) {
+    Arena *scratch = frame->scratch;
+    Vector *pieces, part;
+    TRY(ARENA_TAKE(scratch, pieces, step->operand_count));
+    TRY(vector_allocate(scratch, step->expression.type, frame->count, result));
+    for (uint32_t first = 0; first < frame->count; first += piece_size) {
+        Frame piece = {.scratch = scratch, .count = MIN(piece_size, frame->count - first)};
+        TRY(context_check_interrupt(scratch->context));
+        for (uint32_t i = 0; i < step->operand_count; i++)
+            TRY(vector_select(scratch, &operands[i], rows_in_order() + first, piece.count,
+                              &pieces[i]));
+        TRY(apply(step, &piece, pieces, &part));
+        if (part.validity) TRY(vector_add_validity(scratch, result, frame->count));
+        vector_copy(&part, piece.count, result, first);
+    }
+    return STATUS_OK;
+}
+
+// Else it is computed once for all the rows.
+static bool varies(const Step *step, const Vector *operands) {
+    for (uint32_t i = 0; i < step->operand_count; i++) {
+        if (operands[i].shape != VECTOR_CONSTANT) return true;
+    }
+    return step->is_volatile;
+}
+
+// Of a step that needs all its operands for every row.
+static Status evaluate_eagerly(const Step *step, Frame *frame, Vector *result) {
+    Vector few[FEW_OPERANDS], *operands = few;
+    if (step->operand_count > FEW_OPERANDS)
+        TRY(ARENA_TAKE(frame->scratch, operands, step->operand_count));
+    for (uint32_t i = 0; i < step->operand_count; i++)
+        TRY(step_evaluate(step->operands[i], frame, &operands[i]));
+    if (step->reads_strings || frame->count > FEW_ROWS)
+        TRY(context_check_interrupt(frame->scratch->context));
+    if (step->reads_strings && frame->count > FEW_ROWS && varies(step, operands)) {
+        uint32_t count = vectors_rows_at_once(operands, step->operand_count, frame->count);
+        if (count < frame->count) return apply_in_pieces(step, frame, operands, count, result);
+    }
+    return apply(step, frame, operands, result);
 }
 
 static Status compute(const Step *step, Frame *frame, Vector *result) {
@@ -160,6 +200,7 @@ Status steps_evaluate_marking(Step *const *steps, uint32_t count, Frame *frame, 
     for (uint32_t i = 0; i < count; i++)
         TRY(vector_allocate(scratch, steps[i]->expression.type, frame->count, &results[i]));
     for (Row row = 0; row < frame->count; row++) {
+        TRY(context_check_interrupt(scratch->context));
         Frame child, *single = frame_narrow(frame, &rows_in_order()[row], 1, &child);
         bool has_failed = frame->count == 1;
         for (uint32_t i = 0; i < count && !has_failed; i++) {

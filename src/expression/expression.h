@@ -131,6 +131,7 @@ Status expression_substitute(Arena *arena, const Expression **root, AssignmentLi
 
 const Expression *expression_find(const Expression *root, ExpressionKind kind);
 Status expression_add_columns(Arena *arena, const Expression *root, ColumnSet *columns);
+Status expression_collect_columns(Arena *arena, const Expression *root, ColumnCollector *columns);
 Status expression_add_conjuncts(Arena *arena, const Expression *root, ExpressionList *conjuncts);
 bool expression_equal(const Expression *a, const Expression *b); // Ignores positions.
 uint64_t expression_hash(const Expression *expression);

@@ -1,4 +1,5 @@
 // IN lists. Many constants are looked up in a hash table, and anything else is compared in turn.
+#include "data/bulk.h"
 #include "data/equal.h"
 #include "expression/program.h"
 #include "expression/truths.h"
@@ -63,6 +64,7 @@ static Status compare_item(Frame *frame, const Vector pair[2], Vector *result) {
     Vector equal;
     uint8_t *truths;
     size_t count = frame->count;
+    if (count > FEW_NUMBERS) TRY(context_check_interrupt(frame->scratch->context));
     TRY(comparison_run(frame->scratch, COMPARE_EQUAL, pair, frame->count, &equal));
     TRY(truths_of(frame->scratch, &equal, frame->count, true, &truths));
     truths_unite(result->values, truths, frame->count);
@@ -74,12 +76,11 @@ static Status compare_item(Frame *frame, const Vector pair[2], Vector *result) {
     return STATUS_OK;
 }
 
-Status step_evaluate_membership(const Step *step, Frame *frame, Vector *result) {
+static Status test_rows(const Step *step, Frame *frame, const Vector *tested, Vector *result) {
     static const ConstantSet no_constants = {0};
     const ConstantSet *set = step->prepared ? step->prepared : &no_constants;
     Vector pair[2];
-    TRY(step_evaluate(step->operands[0], frame, &pair[0]));
-    TRY(vector_flatten(frame->scratch, &pair[0], frame->count, &pair[0]));
+    TRY(vector_flatten(frame->scratch, tested, frame->count, &pair[0]));
     TRY(vector_allocate(frame->scratch, step->expression.type, frame->count, result));
     uint8_t *found = memset(result->values, 0, frame->count);
     if (set->table) TRY(look_up(set, frame, &pair[0], found));
@@ -100,6 +101,26 @@ Status step_evaluate_membership(const Step *step, Frame *frame, Vector *result) 
         bool is_known = !set->has_null && bitmap_get(result->validity, row) &&
                         validity_get(pair[0].validity, row);
         bitmap_put(result->validity, row, found[row] || is_known);
+    }
+    return STATUS_OK;
+}
+
+Status step_evaluate_membership(const Step *step, Frame *frame, Vector *result) {
+    Arena *scratch = frame->scratch;
+    Vector tested, piece, found;
+    TRY(step_evaluate(step->operands[0], frame, &tested));
+    uint32_t size =
+        step->reads_strings ? vectors_rows_at_once(&tested, 1, frame->count) : frame->count;
+    if (size == frame->count) return test_rows(step, frame, &tested, result);
+    TRY(vector_allocate(scratch, step->expression.type, frame->count, result));
+    TRY(vector_add_validity(scratch, result, frame->count));
+    for (uint32_t first = 0; first < frame->count; first += size) {
+        Frame child;
+        frame_narrow(frame, rows_in_order() + first, MIN(size, frame->count - first), &child);
+        TRY(context_check_interrupt(scratch->context));
+        TRY(vector_select(scratch, &tested, child.rows, child.count, &piece));
+        TRY(test_rows(step, &child, &piece, &found));
+        vector_copy(&found, child.count, result, first);
     }
     return STATUS_OK;
 }

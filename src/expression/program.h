@@ -18,6 +18,7 @@ typedef struct Step {
     uint32_t exact_use_count; // Of the users that need its result in its own type.
     bool can_narrow;
     bool is_used;
+    bool reads_strings;
     bool is_volatile; // This and the next are true of a step if they are of an operand.
     bool can_fail;
     const void *prepared; // Of a call; or the constants of an IN list.

@@ -71,20 +71,27 @@ const Expression *expression_find(const Expression *root, ExpressionKind kind) {
 
 typedef struct {
     Arena *arena;
-    ColumnSet *columns;
+    ColumnCollector *columns;
 } Collection;
 
 static WalkStep collect_column(const Expression *expression, void *state) {
     Collection *collection = state;
-    bool has_failed =
-        expression->kind == EXPRESSION_COLUMN &&
-        column_set_add(collection->arena, collection->columns, expression->column.id) != STATUS_OK;
+    bool has_failed = expression->kind == EXPRESSION_COLUMN &&
+                      column_collector_add(collection->arena, collection->columns,
+                                           expression->column.id) != STATUS_OK;
     return has_failed ? WALK_STOP : WALK_CONTINUE;
 }
 
-Status expression_add_columns(Arena *arena, const Expression *root, ColumnSet *columns) {
+Status expression_collect_columns(Arena *arena, const Expression *root, ColumnCollector *columns) {
     return expression_walk(root, collect_column, &(Collection){arena, columns}) ? STATUS_FAILED
                                                                                 : STATUS_OK;
+}
+
+Status expression_add_columns(Arena *arena, const Expression *root, ColumnSet *columns) {
+    if (root->kind == EXPRESSION_COLUMN) return column_set_add(arena, columns, root->column.id);
+    ColumnCollector read = {0};
+    TRY(expression_collect_columns(arena, root, &read));
+    return column_set_unite(arena, columns, column_collector_finish(&read));
 }
 
 Status expression_add_conjuncts(Arena *arena, const Expression *root, ExpressionList *conjuncts) {
@@ -164,7 +171,7 @@ uint64_t expression_node_hash(const Expression *expression) {
 uint64_t expression_hash(const Expression *expression) {
     uint64_t hash = expression_node_hash(expression);
     LIST_EACH (child, expression->children) hash = hash_combine(hash, expression_hash(*child));
-    return hash;
+    return expression->children.count > 0 ? hash_integer(hash) : hash;
 }
 
 Volatility expression_node_volatility(const Expression *expression) {

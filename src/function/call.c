@@ -1,11 +1,12 @@
 // Runs a scalar function over vectors: once if all are constant, else by its fast or row kernel.
 
+#include "base/effort.h"
 #include "data/compare.h"
 #include "data/numeric.h"
 #include "data/slot.h"
 #include "function/kernel.h"
 
-enum { FEW_ARGUMENTS = 4 };
+enum { FEW_ARGUMENTS = 4, ROW_EFFORT = EFFORT_BETWEEN_CHECKS / 64 };
 
 Status number_out_of_range(Error *error, Type type) {
     if (type.kind == TYPE_NUMERIC) return numeric_overflow(error, type);
@@ -104,14 +105,18 @@ static Status run_rows(const Function *function, Call *call, Vector *result) {
     if (call->argument_count > FEW_ARGUMENTS)
         TRY(ARENA_TAKE(call->scratch, arguments, call->argument_count));
     bool must_prepare = function->prepare && !call->prepared;
-    uint32_t width = type_width(call->result_type);
+    uint32_t width = type_width(call->result_type), size = 0;
+    bool makes_strings = type_is_string(call->result_type);
+    Effort effort = {call->scratch->context};
     for (Row row = 0; row < call->row_count; row++) {
+        TRY(effort_spend(&effort, ROW_EFFORT + size));
         Value value = {.int128 = 0};
         value.is_null = load_arguments(call, row, arguments) && function->is_strict;
         if (!value.is_null) {
             if (must_prepare) TRY(prepare_row(function, call, arguments, earlier));
             call->buffer->size = 0;
             TRY(function->row(call, arguments, &value));
+            size = makes_strings ? value.string.size : 0;
         }
         if (value.is_null)
             TRY(vector_set_null(call->scratch, result, call->row_count, row));

@@ -1,6 +1,7 @@
 // optimize/optimizer.h: what every stage of one optimization shares.
 #pragma once
 
+#include "base/hash_index.h"
 #include "optimize/logical/properties.h"
 #include "optimize/logical/scalar.h"
 #include "optimize/optimize.h"
@@ -16,6 +17,8 @@ typedef struct Optimizer {
     bool has_changed;             // A rule fired since this was last cleared.
     LIST(const Plan *) producers; // By CTE number, for estimates.
     LIST(struct KnownColumn) summaries;
+    LIST(struct TracedColumn) traced;
+    HashIndex traced_index;
     LIST(struct SourceSample) samples;
     ColumnSet filter_only; // The columns that only their own scan's filters read.
 } Optimizer;

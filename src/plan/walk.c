@@ -247,15 +247,17 @@ Status plan_rewrite_tree(const Plan **plan, const NodeVisitor *visitor) {
 }
 
 static Status note_expression(Arena *arena, const Expression **expression, void *used) {
-    return expression_add_columns(arena, *expression, used);
+    return expression_collect_columns(arena, *expression, used);
 }
 
 static Status note_column(Arena *arena, Column *column, void *used) {
-    return column_set_add(arena, used, column->id);
+    return column_collector_add(arena, used, column->id);
 }
 
 Status plan_add_used_columns(Arena *arena, const Plan *plan, ColumnSet *used) {
-    return plan_visit_node(plan, &(NodeVisitor){arena, used, note_expression, note_column});
+    ColumnCollector own = {0};
+    TRY(plan_visit_node(plan, &(NodeVisitor){arena, &own, note_expression, note_column}));
+    return column_set_unite(arena, used, column_collector_finish(&own));
 }
 
 static Status substitute_expression(Arena *arena, const Expression **expression, void *state) {

@@ -125,7 +125,9 @@ FreshetResult freshet_append_vectors(FreshetStatement *appender, const FreshetVe
     if (require_appender(appender) != STATUS_OK) return FRESHET_ERROR;
     RowStore *rows = &appender->appender->rows, before = *rows;
     Arena *scratch = &appender->connection->call_arena;
+    scratch->context->interrupt = NULL; // It still tells how the last statement ended.
     Status status = append_batches(rows, scratch, vectors, row_count);
+    scratch->context->interrupt = &appender->connection->interrupt;
     arena_reset(scratch);
     if (status == STATUS_OK) return FRESHET_OK;
     *rows = before;

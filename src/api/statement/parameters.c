@@ -51,8 +51,10 @@ static ALWAYS_INLINE FreshetResult bind(FreshetStatement *statement, int paramet
     }
     Value value = {.int128 = 0, .is_null = !given};
     Arena *arena = &connection->call_arena;
+    connection->context.interrupt = NULL; // It still tells how the last statement ended.
     Status status =
         given ? convert(arena, parameters->types.items[index], given, &value) : STATUS_OK;
+    connection->context.interrupt = &connection->interrupt;
     if (status == STATUS_OK) status = parameter_store(statement, index, value);
     if (UNLIKELY(arena->size > 0)) arena_reset(arena);
     // Only now, because the value may have been one of the statement's own results.

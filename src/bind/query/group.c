@@ -15,13 +15,25 @@ static const Expression *find_merge(const Grouping *grouping, const Expression *
 }
 
 int32_t grouping_find_key(const Grouping *grouping, const Expression *value) {
-    for (uint32_t i = 0; i < grouping->keys.count; i++) {
-        const Expression *key = grouping->keys.items[i].value;
-        if (expression_equal(key, value)) return (int32_t)i;
-        const Expression *merged = find_merge(grouping, key);
-        if (merged && expression_equal(merged, value)) return (int32_t)i;
+    if (grouping->keys.count == 0) return -1;
+    HASH_INDEX_EACH (search, &grouping->key_index, expression_hash(value)) {
+        if (expression_equal(grouping->keys.items[search.item].value, value))
+            return (int32_t)search.item;
+    }
+    LIST_EACH (key, grouping->merged_keys) {
+        if (expression_equal(find_merge(grouping, grouping->keys.items[*key].value), value))
+            return (int32_t)*key;
     }
     return -1;
+}
+
+static Status append_key(Grouping *grouping, GroupKey key) {
+    Arena *arena = grouping->binder->arena;
+    TRY(binder_check_key_count(grouping->binder, grouping->keys.count + 1));
+    if (find_merge(grouping, key.value))
+        TRY(LIST_APPEND(arena, &grouping->merged_keys, grouping->keys.count));
+    TRY(hash_index_add(arena, &grouping->key_index, expression_hash(key.value)));
+    return LIST_APPEND(arena, &grouping->keys, key);
 }
 
 bool grouping_set_has(NumberList set, uint32_t key) {
@@ -92,12 +104,13 @@ static Status add_keys(Grouping *grouping, Targets *targets, const Syntax *synta
     LIST_EACH (value, values) {
         int32_t key = grouping_find_key(grouping, *value);
         TRY(set_add(binder->arena, set, key < 0 ? grouping->keys.count : (uint32_t)key));
-        if (key < 0) TRY(LIST_APPEND(binder->arena, &grouping->keys, (GroupKey){*value}));
+        if (key < 0) TRY(append_key(grouping, (GroupKey){*value}));
     }
     return STATUS_OK;
 }
 
 static Status add_set(Binder *binder, GroupingSetList *sets, NumberList set) {
+    TRY(context_check_interrupt(binder->arena->context));
     if (sets->count < MAX_GROUPING_SETS) return LIST_APPEND(binder->arena, sets, set);
     return bind_error(binder, 0, SQLSTATE_STATEMENT_TOO_COMPLEX,
                       "too many grouping sets present (maximum %d)", MAX_GROUPING_SETS);
@@ -261,7 +274,7 @@ static Status add_determined_key(Grouping *grouping, const Expression *value) {
     GroupKey key = {value};
     name_key(grouping, &key);
     LIST_EACH (set, grouping->sets) TRY(LIST_APPEND(binder->arena, set, grouping->keys.count));
-    return LIST_APPEND(binder->arena, &grouping->keys, key);
+    return append_key(grouping, key);
 }
 
 // A constant inside an expression stays one, even if it is also a key.

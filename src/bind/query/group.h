@@ -15,8 +15,10 @@ typedef struct {
     const Plan *input;
     ColumnSet input_columns;
     LIST(GroupKey) keys;
-    Position row_position; // Of a key that is a row, whose fields are keys in its place.
-    GroupingSetList sets;  // Of keys, by position.
+    HashIndex key_index;
+    NumberList merged_keys; // Those that USING computes.
+    Position row_position;  // Of a key that is a row, whose fields are keys in its place.
+    GroupingSetList sets;   // Of keys, by position.
 } Grouping;
 
 Status grouping_bind(Binder *binder, const Plan *input, const SyntaxSelect *select,

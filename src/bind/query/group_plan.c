@@ -120,6 +120,7 @@ static Status plan_arm(Grouping *grouping, const WithNode *with, GroupInput inpu
                        const Plan **plan) {
     Binder *binder = grouping->binder;
     Arena *arena = binder->arena;
+    TRY(context_check_interrupt(arena->context));
     TRY(consume_input(binder, with, &input));
     TRY(add_direct_arguments(grouping, set, &input));
     ColumnList keys = {0};

@@ -8,6 +8,7 @@
 Status site_flush(Site *site) {
     site->plan = plan_extend(site->binder->arena, site->plan, site->pending);
     site->pending = (AssignmentList){0};
+    site->pending_index = (HashIndex){0};
     return ALLOCATED(site->plan);
 }
 
@@ -124,6 +125,7 @@ static Status place_subquery(Site *site, Subquery *subquery, const Expression **
         return bind_error(site->binder, 0, SQLSTATE_STATEMENT_TOO_COMPLEX,
                           "a clause can have at most %d subqueries", MAX_CLAUSE_SUBQUERIES);
     }
+    TRY(context_check_interrupt(arena->context));
     PlacedSubquery placed = {*value};
     bool has_hazard = false;
     if (site->branch && subquery->plan)
@@ -202,11 +204,13 @@ static Status read_set_call(Site *site, const Expression *call, uint32_t column,
                             const Expression **value) {
     Arena *arena = site->binder->arena;
     TRY(expression_rewrite_children(arena, &call, site_resolve, site));
-    LIST_EACH (earlier, site->set_calls) {
+    HASH_INDEX_EACH (search, &site->set_call_index, expression_hash(call)) {
+        const SetCall *earlier = &site->set_calls.items[search.item];
         if (expression_equal(earlier->call, call))
             return ALLOCATED(*value = expression_column(arena, earlier->defined.items[column]));
     }
     SetCall added = {call};
+    TRY(hash_index_add(arena, &site->set_call_index, expression_hash(call)));
     TRY(define_set_columns(site->binder, call, &added.defined));
     TRY(LIST_APPEND(arena, &site->set_calls, added));
     return ALLOCATED(*value = expression_column(arena, added.defined.items[column]));
@@ -261,7 +265,11 @@ Status site_compute(Site *site, const Expression **value, const char *name) {
             if (assignment->column.id == id) return STATUS_OK;
         }
     } else if (expression_volatility(*value) != VOLATILITY_VOLATILE) {
-        LIST_EACH (assignment, site->pending) {
+        for (uint32_t i = site->pending_index.hashes.count; i < site->pending.count; i++)
+            TRY(hash_index_add(binder->arena, &site->pending_index,
+                               expression_hash(site->pending.items[i].expression)));
+        HASH_INDEX_EACH (search, &site->pending_index, expression_hash(*value)) {
+            const Assignment *assignment = &site->pending.items[search.item];
             if (expression_equal(assignment->expression, *value))
                 return ALLOCATED(*value = expression_column(binder->arena, assignment->column));
         }

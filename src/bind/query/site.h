@@ -15,9 +15,11 @@ typedef struct {
 typedef struct {
     Binder *binder;
     const Plan *plan;
-    AssignmentList pending; // Columns that the plan does not compute yet.
+    AssignmentList pending;  // Columns that the plan does not compute yet.
+    HashIndex pending_index; // Of as many of those as there were at the last search.
     LIST(PlacedSubquery) subqueries;
     LIST(SetCall) set_calls;
+    HashIndex set_call_index;
     const struct Branch *branch; // Around the part of a value that is being resolved.
 } Site;
 

@@ -66,14 +66,20 @@ static Status find_or_add(Binder *binder, Targets *targets, const Syntax *syntax
     if (output >= 0) return STATUS_OK;
     const Expression *value = bind_value(binder, syntax);
     TRY(ALLOCATED(value));
-    for (*target = 0; *target < targets->values.count; ++*target) {
+    for (uint32_t i = targets->index.hashes.count; i < targets->values.count; i++)
+        TRY(hash_index_add(binder->arena, &targets->index,
+                           expression_hash(targets->values.items[i].value)));
+    HASH_INDEX_EACH (search, &targets->index, expression_hash(value)) {
+        *target = search.item;
         if (expression_equal(targets->values.items[*target].value, value)) return STATUS_OK;
     }
+    *target = targets->values.count;
     return LIST_APPEND(binder->arena, &targets->values, (Output){bind_output_name(syntax), value});
 }
 
 Status targets_bind_order(Binder *binder, Targets *targets, SyntaxOrderList syntax) {
     binder->level->clause.name = "ORDER BY";
+    TRY(binder_check_key_count(binder, syntax.count));
     LIST_EACH (item, syntax) {
         TargetOrder order = {.direction = bind_direction(item)};
         TRY(find_or_add(binder, targets, item->value, &order.target));
@@ -112,6 +118,7 @@ static Status order_by_distinct_keys(Binder *binder, Targets *targets, Position 
 Status targets_bind_distinct(Binder *binder, Targets *targets, const SyntaxSelect *select) {
     if (!select->is_distinct) return STATUS_OK;
     binder->level->clause.name = "DISTINCT ON";
+    TRY(binder_check_key_count(binder, select->distinct_on.count));
     targets->is_distinct_on = select->distinct_on.count > 0;
     LIST_EACH (key, select->distinct_on) {
         uint32_t target;

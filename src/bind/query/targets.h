@@ -15,6 +15,7 @@ typedef struct {
     LIST(TargetOrder) order;
     NumberList distinct; // The targets whose values tell rows apart.
     bool is_distinct_on;
+    HashIndex index; // Of as many values as there were at the last search.
 } Targets;
 
 Status bind_outputs(Binder *binder, SyntaxTargetList syntax, OutputList *outputs);

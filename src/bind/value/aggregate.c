@@ -144,12 +144,15 @@ static const Expression *add_aggregate(Binder *binder, Level *level, const Expre
                                        const Syntax *syntax) {
     if (!aggregate) return NULL;
     if (binder->unsettled_count > 0) settle_parameters(binder, aggregate);
+    uint64_t hash = expression_hash(aggregate);
     if (expression_volatility(aggregate) != VOLATILITY_VOLATILE) {
-        LIST_EACH (earlier, level->aggregates) {
+        HASH_INDEX_EACH (search, &level->aggregate_index, hash) {
+            const Assignment *earlier = &level->aggregates.items[search.item];
             if (expression_equal(earlier->expression, aggregate))
                 return read_result(binder, level, earlier->column, syntax->position);
         }
     }
+    if (hash_index_add(binder->arena, &level->aggregate_index, hash) != STATUS_OK) return NULL;
     Column column;
     if (assignment_add(binder->query, &level->aggregates, aggregate, syntax->name, &column) !=
         STATUS_OK)

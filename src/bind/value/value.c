@@ -296,6 +296,7 @@ Status add_key_values(Binder *binder, const Expression *value, ExpressionList *k
     TRY(ALLOCATED(value = coerce_unknown_to_text(binder, value)));
     if (!is_row_value(value)) {
         TRY(check_comparable(binder, value->type));
+        TRY(binder_check_key_count(binder, keys->count + 1));
         return LIST_APPEND(binder->arena, keys, value);
     }
     const Expression *presence = row_value_presence(value);
@@ -314,7 +315,7 @@ Status add_order_key(Binder *binder, const Expression *value, Direction directio
     const Expression *outer = is_row_value(value) ? row_value_presence(value) : values.items[0];
     LIST_EACH (key, values)
         TRY(LIST_APPEND(binder->arena, keys, (OrderKey){*key, *key == outer ? direction : inner}));
-    return STATUS_OK;
+    return binder_check_key_count(binder, keys->count);
 }
 
 Status bind_order_keys(Binder *binder, SyntaxOrderList syntax, OrderKeyList *keys) {

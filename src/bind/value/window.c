@@ -222,6 +222,14 @@ static bool calls_are_equal(const WindowCall *a, const WindowCall *b) {
            expression_volatility(a->call) != VOLATILITY_VOLATILE;
 }
 
+static uint64_t hash_call(const WindowCall *call) {
+    uint64_t hash = expression_hash(call->call);
+    const Expression *offsets[] = {call->frame.start.offset, call->frame.end.offset};
+    for (size_t i = 0; i < COUNT_OF(offsets); i++)
+        hash = hash_combine(hash, offsets[i] ? expression_hash(offsets[i]) : 0);
+    return hash;
+}
+
 const Expression *bind_window_call(Binder *binder, const Syntax *syntax, FunctionKind kind) {
     const WindowDefinition *window;
     WindowGroup *group;
@@ -238,12 +246,15 @@ const Expression *bind_window_call(Binder *binder, const Syntax *syntax, Functio
         plain.pattern = NULL;
         if (find_group(binder, &plain, &group) != STATUS_OK) return NULL;
     }
-    LIST_EACH (earlier, group->calls) {
+    HASH_INDEX_EACH (search, &group->call_index, hash_call(&call)) {
+        const WindowCall *earlier = &group->calls.items[search.item];
         if (calls_are_equal(earlier, &call))
             return expression_column(binder->arena, earlier->column);
     }
     call.column = query_new_column(binder->query, call.call->type, syntax->name);
-    if (LIST_APPEND(binder->arena, &group->calls, call) != STATUS_OK) return NULL;
+    if (LIST_APPEND(binder->arena, &group->calls, call) != STATUS_OK ||
+        hash_index_add(binder->arena, &group->call_index, hash_call(&call)) != STATUS_OK)
+        return NULL;
     return expression_column(binder->arena, call.column);
 }
 

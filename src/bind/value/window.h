@@ -27,6 +27,7 @@ typedef struct WindowGroup {
     BoundPattern *pattern;
     Frame pattern_frame;
     LIST(WindowCall) calls;
+    HashIndex call_index;
 } WindowGroup;
 
 Status bind_window_clause(Binder *binder, SyntaxWindowList windows);

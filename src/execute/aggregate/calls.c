@@ -1,5 +1,6 @@
 #include "execute/aggregate/calls.h"
 
+#include "base/hash_index.h"
 #include "execute/rows/holder.h"
 #include "expression/operands.h"
 
@@ -69,9 +70,17 @@ static bool accumulate_alike(const AggregateParts *a, const AggregateParts *b) {
            expression_volatility(&renamed) != VOLATILITY_VOLATILE;
 }
 
-static const AggregateCall *find_shared_call(const AggregateCalls *calls,
+static uint64_t hash_operands(const AggregateParts *parts) {
+    uint64_t hash = 0;
+    LIST_EACH (child, parts->expression->children)
+        hash = hash_combine(hash, expression_hash(*child));
+    return hash;
+}
+
+static const AggregateCall *find_shared_call(const AggregateCalls *calls, const HashIndex *index,
                                              const AggregateParts *parts) {
-    LIST_EACH (call, calls->calls) {
+    HASH_INDEX_EACH (search, index, hash_operands(parts)) {
+        const AggregateCall *call = &calls->calls.items[search.item];
         if (accumulate_alike(&call->parts, parts)) return call;
     }
     return NULL;
@@ -82,15 +91,17 @@ Status aggregate_calls_compile(Compiler *compiler, Operator *self, AssignmentLis
                                AggregateCalls *calls) {
     Arena *arena = compiler->arena;
     ExpressionList shared = {0};
+    HashIndex index = {0};
     bool is_plain = true;
     calls->only_feeds = aggregates.count > 0;
     LIST_EACH (aggregate, aggregates) {
         AggregateCall call = {.offset = *row_size, .first_operand = shared.count};
         TRY(aggregate_parts_of(arena, aggregate->expression, &call.parts));
-        const AggregateCall *earlier = find_shared_call(calls, &call.parts);
+        const AggregateCall *earlier = find_shared_call(calls, &index, &call.parts);
         TRY(LIST_APPEND(arena, &calls->outputs,
                         (AggregateOutput){call.parts, (earlier ? earlier : &call)->offset}));
         if (earlier) continue;
+        TRY(hash_index_add(arena, &index, hash_operands(&call.parts)));
         *row_size += (uint32_t)align_up(call.parts.kernel->state_size, sizeof(uint64_t));
         if (call.parts.filter) {
             TRY(compile_program(compiler, self, EXPRESSIONS(call.parts.filter), input,

@@ -2,6 +2,7 @@
 // sorted on the first word, and only those that tie have their next word read.
 #include "execute/sort/order.h"
 
+#include "base/effort.h"
 #include "data/rank.h"
 #include "execute/pipeline.h"
 
@@ -161,12 +162,13 @@ static void sort_words(Item *items, Item *spare, size_t count) {
 
 // Finishes items that have their words of this level. It loops on the longest tie and recurses on
 // the others, which bounds the depth by the logarithm of the count.
-static void sort_level(const Sorter *sorter, Level level, uint32_t next_field, Item *items,
-                       size_t count) {
+static Status sort_level(const Sorter *sorter, Effort *effort, Level level, uint32_t next_field,
+                         Item *items, size_t count) {
     for (;;) {
+        TRY(effort_spend(effort, count * sizeof *items));
         sort_words(items, sorter->spare + (items - sorter->items), count);
         bool is_string = sorter->fields.items[level.field].kind == FIELD_STRING;
-        if (next_field == sorter->fields.count && !is_string) return;
+        if (next_field == sorter->fields.count && !is_string) return STATUS_OK;
         Item *longest = NULL;
         size_t longest_count = 0;
         Level longest_level = {0};
@@ -180,11 +182,12 @@ static void sort_level(const Sorter *sorter, Level level, uint32_t next_field, I
                 longest_count = end - start;
                 longest_level = next;
             } else {
-                sort_level(sorter, next, fill_words(sorter, next, items + start, end - start),
-                           items + start, end - start);
+                TRY(sort_level(sorter, effort, next,
+                               fill_words(sorter, next, items + start, end - start), items + start,
+                               end - start));
             }
         }
-        if (!longest) return;
+        if (!longest) return STATUS_OK;
         items = longest;
         count = longest_count;
         level = longest_level;
@@ -203,8 +206,8 @@ static Status sort_bucket(Context *context, uint32_t worker, size_t bucket, void
     const Buckets *buckets = shared;
     uint32_t start = bucket == 0 ? 0 : buckets->ends[bucket - 1],
              count = buckets->ends[bucket] - start;
-    sort_level(buckets->sorter, buckets->level, buckets->next_field, buckets->sorter->items + start,
-               count);
+    TRY(sort_level(buckets->sorter, &(Effort){context}, buckets->level, buckets->next_field,
+                   buckets->sorter->items + start, count));
     return count > BATCH_ROWS ? context_check_interrupt(context) : STATUS_OK;
 }
 
@@ -212,6 +215,7 @@ static NEVER_INLINE Status sort_in_parallel(Operator *owner, const Sorter *sorte
     Buckets buckets = {sorter};
     Item *items = sorter->items;
     for (;;) {
+        TRY(context_check_interrupt(owner->run->context));
         buckets.next_field = fill_words(sorter, buckets.level, items, count);
         uint32_t bucket_count = distribute(items, sorter->spare, count, buckets.ends);
         if (bucket_count > 0)
@@ -260,6 +264,7 @@ static Status encode_structures(Arena *arena, Vector *column, uint32_t count) {
     String *strings;
     TRY(ARENA_NEW(arena, strings, count));
     Buffer key = {.context = arena->context};
+    Effort effort = {arena->context};
     Status status = STATUS_OK;
     for (Row row = 0; row < count && status == STATUS_OK; row++) {
         Value value = vector_get(column, row);
@@ -267,6 +272,7 @@ static Status encode_structures(Arena *arena, Vector *column, uint32_t count) {
         sort_key_append(&key, column->type, &value, (Direction){0});
         strings[row] = string_of(buffer_text(&key).data, key.size);
         status = key.has_failed ? STATUS_FAILED : string_keep(arena, &strings[row]);
+        if (status == STATUS_OK) status = effort_spend(&effort, key.size);
     }
     buffer_release(&key);
     column->values = strings;
@@ -275,6 +281,7 @@ static Status encode_structures(Arena *arena, Vector *column, uint32_t count) {
 
 static Status add_key(Sorter *sorter, Arena *arena, Vector column, Direction direction,
                       uint32_t count, uint32_t *free_bits) {
+    if (count > BATCH_ROWS) TRY(context_check_interrupt(arena->context));
     if (column.validity) {
         Field nulls = {column, FIELD_NULL, .flip = !direction.nulls_first};
         TRY(add_field(sorter, arena, nulls, count, free_bits));
@@ -308,8 +315,8 @@ static Status sort_items(Operator *owner, Arena *arena, const Rows *rows, OrderK
     if (owner && count >= PARALLEL_ROW_COUNT) {
         TRY(sort_in_parallel(owner, &sorter, count));
     } else {
-        sort_level(&sorter, (Level){0}, fill_words(&sorter, (Level){0}, sorter.items, count),
-                   sorter.items, count);
+        TRY(sort_level(&sorter, &(Effort){arena->context}, (Level){0},
+                       fill_words(&sorter, (Level){0}, sorter.items, count), sorter.items, count));
     }
     for (Row row = 0; row < count; row++) order[row] = sorter.items[row].row;
     return STATUS_OK;

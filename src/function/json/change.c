@@ -1,4 +1,5 @@
 // Changed copies of jsonb values. Each is printed loosely, and then made canonical.
+#include "base/effort.h"
 #include "function/json/json.h"
 #include "function/registry.h"
 
@@ -46,6 +47,7 @@ static Status require_container(const Call *call, Text json) {
 static Status is_among(Arena *scratch, Text json, ValueList names, bool *is_found) {
     *is_found = false;
     if (json_kind(json) != JSON_STRING) return STATUS_OK;
+    TRY(context_check_interrupt(scratch->context));
     TRY(json_read_string(scratch, json, &json));
     LIST_EACH (name, names) *is_found |= !name->is_null && text_equal(json, value_text(name));
     return STATUS_OK;
@@ -182,6 +184,7 @@ static Status remove_index(const Call *call, const Value *arguments, Value *resu
 }
 
 static Status print_without_nulls(Buffer *buffer, Text json, bool strips_arrays) {
+    if (json.size > EFFORT_BETWEEN_CHECKS) TRY(context_check_interrupt(buffer->context));
     if (json_kind(json) < JSON_ARRAY) {
         print(buffer, json);
         return STATUS_OK;

@@ -1,4 +1,5 @@
 // Looking into json and jsonb values.
+#include "base/effort.h"
 #include "data/scanner.h"
 #include "function/json/json.h"
 #include "function/registry.h"
@@ -63,7 +64,9 @@ static Status by_index(const Call *call, const Value *arguments, Value *result) 
 }
 
 static Status follow(const Call *call, Text json, ValueList path, Value *result) {
+    Effort effort = {call->scratch->context};
     for (uint32_t i = 0; i < path.count && json.data; i++) {
+        TRY(effort_spend(&effort, json.size));
         int64_t index;
         if (path.items[i].is_null) return return_null(result);
         if (json_kind(json) == JSON_ARRAY && json_read_index(value_text(&path.items[i]), &index))
@@ -156,37 +159,50 @@ static Status name_value(Arena *arena, uint32_t count, const Value *const *const
                        is_of_pairs ? type : resolution->result_type);
 }
 
-// Canonical keys are equal when their spellings are.
-static bool includes(Text whole, Text part) {
-    JsonKind kind = json_kind(part);
-    if (kind != json_kind(whole)) return false;
-    if (kind < JSON_ARRAY) return jsonb_compare(whole, part) == 0;
-    for (JsonMembers wanted = json_members(part); json_next_member(&wanted);) {
-        bool is_found = false;
-        for (JsonMembers members = json_members(whole); !is_found && json_next_member(&members);)
-            is_found = text_equal(members.key, wanted.key) && includes(members.value, wanted.value);
-        if (!is_found) return false;
+static Status includes(Effort *effort, Text whole, Text part, bool *is_included);
+
+// Canonical keys are equal when their spellings are. They are also in one order, so the search for
+// a key goes on from where the last one was found.
+static Status find_including(Effort *effort, JsonMembers *members, Text key, Text part,
+                             bool *is_found) {
+    for (*is_found = false; !*is_found && json_next_member(members);) {
+        TRY(effort_spend(effort, members->key.size + members->value.size + part.size));
+        if (text_equal(members->key, key)) TRY(includes(effort, members->value, part, is_found));
     }
-    return true;
+    return STATUS_OK;
+}
+
+static Status includes(Effort *effort, Text whole, Text part, bool *is_included) {
+    JsonKind kind = json_kind(part);
+    *is_included =
+        kind == json_kind(whole) && (kind >= JSON_ARRAY || jsonb_compare(whole, part) == 0);
+    if (!*is_included || kind < JSON_ARRAY) return STATUS_OK;
+    JsonMembers members = json_members(whole);
+    for (JsonMembers wanted = json_members(part); *is_included && json_next_member(&wanted);) {
+        if (kind == JSON_ARRAY) members = json_members(whole);
+        TRY(find_including(effort, &members, wanted.key, wanted.value, is_included));
+    }
+    return STATUS_OK;
 }
 
 // Only at the top does an array contain a bare scalar.
-static bool includes_at_top(Text whole, Text part) {
-    if (json_kind(whole) != JSON_ARRAY || json_kind(part) >= JSON_ARRAY)
-        return includes(whole, part);
-    for (JsonMembers members = json_members(whole); json_next_member(&members);) {
-        if (includes(members.value, part)) return true;
+static Status includes_at_top(const Call *call, Text whole, Text part, Value *result) {
+    Effort effort = {call->scratch->context};
+    bool is_included;
+    if (json_kind(whole) == JSON_ARRAY && json_kind(part) < JSON_ARRAY) {
+        JsonMembers members = json_members(whole);
+        TRY(find_including(&effort, &members, members.key, part, &is_included));
+    } else {
+        TRY(includes(&effort, whole, part, &is_included));
     }
-    return false;
+    return return_boolean(result, is_included);
 }
 
 static Status contains(const Call *call, const Value *arguments, Value *result) {
-    return return_boolean(result,
-                          includes_at_top(value_json(&arguments[0]), value_json(&arguments[1])));
+    return includes_at_top(call, value_json(&arguments[0]), value_json(&arguments[1]), result);
 }
 static Status is_contained(const Call *call, const Value *arguments, Value *result) {
-    return return_boolean(result,
-                          includes_at_top(value_json(&arguments[1]), value_json(&arguments[0])));
+    return includes_at_top(call, value_json(&arguments[1]), value_json(&arguments[0]), result);
 }
 
 static Status has_string(const Call *call, const Value *arguments, Value *result) {
@@ -198,13 +214,15 @@ static Status has_string(const Call *call, const Value *arguments, Value *result
     call->buffer->size = 0;
     json_print_string(call->buffer, value_text(&arguments[1]));
     TRY(buffer_status(call->buffer));
-    return return_boolean(result, includes_at_top(json, buffer_text(call->buffer)));
+    return includes_at_top(call, json, buffer_text(call->buffer), result);
 }
 
 static Status has_strings(const Call *call, const Value *arguments, bool needs_all, Value *result) {
     Array strings = array_open(call_type(call, 1), &arguments[1].string);
+    Effort effort = {call->scratch->context};
     result->boolean = needs_all;
     for (uint32_t i = 0; i < strings.count && result->boolean == needs_all; i++) {
+        TRY(effort_spend(&effort, arguments[0].string.size));
         Value pair[2] = {arguments[0], array_get(&strings, i)};
         if (!pair[1].is_null) TRY(has_string(call, pair, result));
     }

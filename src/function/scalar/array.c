@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "base/effort.h"
+#include "base/hash_index.h"
 #include "data/compare.h"
 #include "data/utf8.h"
 #include "function/registry.h"
@@ -164,22 +166,29 @@ static Status reverse(const Call *call, const Value *arguments, Value *result) {
 typedef struct {
     Type type;
     Direction direction;
+    Effort effort;
+    Status status;
 } Order;
 
+// qsort cannot be stopped, but is quick to finish once all the items are equal.
 static int compare_items(const void *a, const void *b, void *state) {
-    const Order *order = state;
+    Order *order = state;
+    if (order->status != STATUS_OK) return 0;
+    order->status = effort_spend(&order->effort, sizeof(Value));
     return value_compare(order->type, a, b, order->direction);
 }
 
 static Status sort(const Call *call, const Value *arguments, Value *result) {
     Order order = {type_element(call->result_type),
-                   {call->argument_count > 1 && arguments[1].boolean}};
+                   {call->argument_count > 1 && arguments[1].boolean},
+                   {call->scratch->context}};
     order.direction.nulls_first =
         call->argument_count > 2 ? arguments[2].boolean : order.direction.is_descending;
     ValueList items = {0};
     TRY(array_append_items(call->scratch, call->result_type, &arguments->string, &items));
     if (items.count > 1)
         qsort_r(items.items, items.count, sizeof *items.items, compare_items, &order);
+    TRY(order.status);
     return return_array(call, result, items);
 }
 
@@ -200,26 +209,66 @@ static Status fill(const Call *call, const Value *arguments, Value *result) {
     return return_array(call, result, items);
 }
 
-// Whether some element of `part` is found, or not found, in `whole`. NULL is never found.
-static bool has_element_that(Array part, Array whole, bool is_found) {
-    for (uint32_t i = 0; i < part.count; i++) {
-        Value element = array_get(&part, i);
-        if ((!element.is_null && find_element(&whole, 0, &element) < whole.count) == is_found)
-            return true;
+static uint64_t hash_element(const Array *array, const Value *element) {
+    return data_hash(array->element, element);
+}
+
+// Indexes each value once, and lists where in the array it is.
+typedef struct {
+    Array array;
+    HashIndex index;
+    NumberList places;
+} ElementSet;
+
+static bool set_has(const ElementSet *set, const Value *element) {
+    HASH_INDEX_EACH (search, &set->index, hash_element(&set->array, element)) {
+        if (element_is(&set->array, set->places.items[search.item], element)) return true;
     }
     return false;
 }
+
+static Status fill_set(Arena *scratch, Effort *effort, ElementSet *set) {
+    for (uint32_t i = 0; i < set->array.count; i++) {
+        Value element = array_get(&set->array, i);
+        TRY(effort_spend(effort, sizeof element));
+        if (element.is_null || set_has(set, &element)) continue;
+        TRY(hash_index_add(scratch, &set->index, hash_element(&set->array, &element)));
+        TRY(LIST_APPEND(scratch, &set->places, i));
+    }
+    return STATUS_OK;
+}
+
+// Whether some element of one argument is found, or not found, in the other. NULL is never found.
+static Status has_element_that(const Call *call, const Value *arguments, uint32_t sought,
+                               bool is_found, Value *result) {
+    enum { FEW_ELEMENTS = 16 };
+    Array part = array_at(call, arguments, sought);
+    ElementSet whole = {array_at(call, arguments, 1 - sought)};
+    Effort effort = {call->scratch->context};
+    ArenaMark mark = arena_mark(call->scratch);
+    bool uses_set = MIN(part.count, whole.array.count) > FEW_ELEMENTS;
+    if (uses_set) TRY(fill_set(call->scratch, &effort, &whole));
+    for (uint32_t i = 0; i < part.count && !result->boolean; i++) {
+        Value element = array_get(&part, i);
+        TRY(effort_spend(&effort, sizeof element + (uses_set ? 0 : whole.array.count)));
+        bool is_there = !element.is_null &&
+                        (uses_set ? set_has(&whole, &element)
+                                  : find_element(&whole.array, 0, &element) < whole.array.count);
+        result->boolean = is_there == is_found;
+    }
+    arena_rewind(call->scratch, mark);
+    return STATUS_OK;
+}
 static Status contains(const Call *call, const Value *arguments, Value *result) {
-    return return_boolean(result, !has_element_that(array_at(call, arguments, 1),
-                                                    array_at(call, arguments, 0), false));
+    TRY(has_element_that(call, arguments, 1, false, result));
+    return return_boolean(result, !result->boolean);
 }
 static Status is_contained(const Call *call, const Value *arguments, Value *result) {
-    return return_boolean(result, !has_element_that(array_at(call, arguments, 0),
-                                                    array_at(call, arguments, 1), false));
+    TRY(has_element_that(call, arguments, 0, false, result));
+    return return_boolean(result, !result->boolean);
 }
 static Status overlaps(const Call *call, const Value *arguments, Value *result) {
-    return return_boolean(
-        result, has_element_that(array_at(call, arguments, 0), array_at(call, arguments, 1), true));
+    return has_element_that(call, arguments, 0, true, result);
 }
 
 static Status bucket(const Call *call, const Value *arguments, Value *result) {
@@ -238,8 +287,10 @@ static Status to_string(const Call *call, const Value *arguments, Value *result)
     if (arguments[0].is_null || arguments[1].is_null) return return_null(result);
     Array array = array_at(call, arguments, 0);
     bool shows_nulls = call->argument_count > 2 && !arguments[2].is_null, is_first = true;
+    Effort effort = {call->scratch->context};
     for (uint32_t i = 0; i < array.count; i++) {
         Value element = array_get(&array, i);
+        TRY(effort_spend(&effort, sizeof element));
         if (element.is_null && !shows_nulls) continue;
         if (!is_first) text_form_print(call->buffer, type_of(TYPE_TEXT), &arguments[1]);
         text_form_print(call->buffer, element.is_null ? type_of(TYPE_TEXT) : array.element,

@@ -1,4 +1,5 @@
 // LIKE and ILIKE. A pattern is cut at each % into pieces, which are found from left to right.
+#include "base/effort.h"
 #include "data/utf8.h"
 #include "function/registry.h"
 #include "function/scalar/case_folding.h"
@@ -6,6 +7,8 @@
 #if CPU_X86
 #include <immintrin.h>
 #endif
+
+enum { LONGEST_QUICK_PIECE = 32 };
 
 typedef struct {
     Text bytes;
@@ -16,6 +19,7 @@ typedef struct {
 typedef struct {
     LIST(Piece) pieces;
     size_t least_size;
+    bool has_long_wild_piece; // The search for one can take its length times the text's.
     bool counts_characters;
 } LikePattern;
 
@@ -43,6 +47,7 @@ static Status compile_pattern(const Call *call, Text text, const void **prepared
                              "LIKE pattern must not end with escape character");
         bytes[pattern->least_size++] = text.data[at];
         piece.bytes.size++;
+        pattern->has_long_wild_piece |= piece.is_wild && piece.bytes.size > LONGEST_QUICK_PIECE;
     }
     *prepared = pattern;
     return LIST_APPEND(call->scratch, &pattern->pieces, piece);
@@ -146,16 +151,25 @@ static ALWAYS_INLINE TARGET_AVX2 const char *find_avx2(const char *next, const c
 }
 #endif
 
+// Watches a search that may be long.
+typedef struct {
+    Effort effort;
+    Status status;
+} Watch;
+
 static const char *find_wild(const LikePattern *pattern, const Piece *piece, const char *next,
-                             const char *end) {
+                             const char *end, Watch *watch) {
     for (; next < end; next += pattern->counts_characters ? utf8_character_size(*next) : 1) {
         const char *found = match_forward(pattern, piece, next, end);
         if (found) return found;
+        if (watch && (watch->status = effort_spend(&watch->effort, piece->bytes.size)) != STATUS_OK)
+            break;
     }
     return NULL;
 }
 
-static ALWAYS_INLINE bool matches(Finder *find, const LikePattern *pattern, Text text) {
+static ALWAYS_INLINE bool matches(Finder *find, const LikePattern *pattern, Text text,
+                                  Watch *watch) {
     if (text.size < pattern->least_size) return false;
     const Piece *piece = pattern->pieces.items, *last = piece + pattern->pieces.count - 1;
     const char *next = text.data, *end = next + text.size;
@@ -163,8 +177,8 @@ static ALWAYS_INLINE bool matches(Finder *find, const LikePattern *pattern, Text
     if (piece == last) return next == end;
     if (last->bytes.size > 0 && !(end = match_backward(pattern, last, next, end))) return false;
     while (++piece < last && next)
-        next =
-            piece->is_wild ? find_wild(pattern, piece, next, end) : find(next, end, piece->bytes);
+        next = piece->is_wild ? find_wild(pattern, piece, next, end, watch)
+                              : find(next, end, piece->bytes);
     return next != NULL;
 }
 
@@ -173,7 +187,7 @@ static bool is_padded(Type type) { return type.kind == TYPE_CHAR && type.length 
 
 static ALWAYS_INLINE bool match_all(Finder *find, const Call *call, uint8_t *results) {
     const LikePattern *pattern = call->prepared;
-    if (!pattern || is_padded(call_type(call, 0))) return false;
+    if (!pattern || pattern->has_long_wild_piece || is_padded(call_type(call, 0))) return false;
     // Testing the prefix that lies in the view itself saves fetching most strings.
     const Piece *first = pattern->pieces.items;
     uint32_t prefix = 0, mask = 0,
@@ -184,7 +198,8 @@ static ALWAYS_INLINE bool match_all(Finder *find, const Call *call, uint8_t *res
     for (size_t row = 0, count = call->row_count; row < count; row++) {
         uint32_t own;
         memcpy(&own, strings[row].prefix, sizeof own);
-        results[row] = (own & mask) == prefix && matches(find, pattern, string_text(&strings[row]));
+        results[row] =
+            (own & mask) == prefix && matches(find, pattern, string_text(&strings[row]), NULL);
     }
     return true;
 }
@@ -224,7 +239,9 @@ static Status match_row(const Call *call, const Value *subject, bool ignores_cas
         TRY(buffer_status(call->buffer));
         text = buffer_text(call->buffer);
     }
-    return return_boolean(result, matches(find_portable, call->prepared, text) != is_negated);
+    Watch watch = {{call->scratch->context}};
+    result->boolean = matches(find_portable, call->prepared, text, &watch) != is_negated;
+    return watch.status;
 }
 
 static Status like(const Call *call, const Value *arguments, Value *result) {

@@ -1,4 +1,5 @@
 // Measuring, cutting and searching text and bytea. Text counts in characters, and bytea in bytes.
+#include "base/effort.h"
 #include "data/utf8.h"
 #include "function/inlined.h"
 #include "function/registry.h"
@@ -159,7 +160,9 @@ static bool take_field(Text *rest, Text delimiter, Text *field) {
 
 static Status replace(const Call *call, const Value *arguments, Value *result) {
     Text rest = value_text(arguments), field;
+    Effort effort = {call->scratch->context};
     while (take_field(&rest, value_text(&arguments[1]), &field)) {
+        TRY(effort_spend(&effort, field.size + 1));
         print(call, field);
         print(call, value_text(&arguments[2]));
         TRY(string_check_size(call_error(call), call->buffer->size));
@@ -198,10 +201,15 @@ static Status trim(const Call *call, const Value *arguments, bool at_start, bool
                    Value *result) {
     Text text = value_text(arguments),
          set = call->argument_count > 1 ? value_text(&arguments[1]) : text_of(" ");
-    while (at_start && text.size > 0 && find(set, first_character(call, text)))
+    Effort effort = {call->scratch->context};
+    while (at_start && text.size > 0 && find(set, first_character(call, text))) {
         text = text_after(text, first_character(call, text).size);
-    while (at_end && text.size > 0 && find(set, last_character(call, text)))
+        TRY(effort_spend(&effort, set.size));
+    }
+    while (at_end && text.size > 0 && find(set, last_character(call, text))) {
         text.size -= last_character(call, text).size;
+        TRY(effort_spend(&effort, set.size));
+    }
     return return_borrowed(result, text);
 }
 static Status trim_both(const Call *call, const Value *arguments, Value *result) {
@@ -218,8 +226,10 @@ static Status print_repeated(const Call *call, Text text, size_t count) {
     TRY(string_check_size(call_error(call), text.size * count));
     char *target = buffer_extend(call->buffer, text.size * count);
     TRY(ALLOCATED(target));
-    for (size_t i = 0; text.size > 0 && i < count; i++)
-        memcpy(target + i * text.size, text.data, text.size);
+    size_t size = text.size * count;
+    copy_bytes(target, text.data, MIN(text.size, size));
+    for (size_t done = text.size; done < size; done *= 2)
+        memcpy(target + done, target, MIN(done, size - done));
     return STATUS_OK;
 }
 
@@ -250,15 +260,20 @@ static Status repeat(const Call *call, const Value *arguments, Value *result) {
 }
 
 static Status reverse(const Call *call, const Value *arguments, Value *result) {
+    Effort effort = {call->scratch->context};
     for (Text text = value_text(arguments); text.size > 0;
-         text.size -= last_character(call, text).size)
+         text.size -= last_character(call, text).size) {
+        TRY(effort_spend(&effort, 1));
         print(call, last_character(call, text));
+    }
     return return_buffer(call, result);
 }
 
 static Status translate(const Call *call, const Value *arguments, Value *result) {
     Text from = value_text(&arguments[1]), to = value_text(&arguments[2]);
+    Effort effort = {call->scratch->context};
     for (Text text = value_text(arguments); text.size > 0;) {
+        TRY(effort_spend(&effort, from.size + 1));
         Text character = first_character(call, text);
         const char *found = find(from, character);
         text = text_after(text, character.size);

@@ -1,5 +1,6 @@
 #include "function/set/set.h"
 
+#include "base/effort.h"
 #include "data/array.h"
 #include "function/registry.h"
 
@@ -10,6 +11,7 @@ typedef struct {
     Arena *scratch;
     Batch *batch;
     Row *source_rows;
+    Effort effort;
     uint32_t capacity;
 } Output;
 
@@ -37,6 +39,8 @@ static Status expand_row(const SetSource *source, Call call, SetCursor *cursor, 
     for (uint32_t i = 0; i < call.argument_count; i++) {
         arguments[i] = vector_get(&call.arguments[i], cursor->row);
         is_done |= arguments[i].is_null && !source->takes_nulls;
+        if (type_is_string(call.arguments[i].type))
+            TRY(effort_spend(&output->effort, arguments[i].string.size));
     }
     if (!is_done && source->prepare) TRY(source->prepare(&call, arguments, &call.prepared));
     while (!is_done && batch->row_count < BATCH_ROWS) {
@@ -58,7 +62,7 @@ Status set_run(const SetSource *source, const Call *given, SetCursor *cursor, Ba
     Buffer buffer = {.context = given->scratch->context};
     Call call = *given;
     call.buffer = &buffer;
-    Output output = {call.scratch, batch};
+    Output output = {call.scratch, batch, .effort = {call.scratch->context}};
     TRY(batch_allocate(call.scratch, source->second_column ? 2 : 1, 0, batch));
     batch->columns[0] = (Vector){.type = call.result_type};
     if (source->second_column)
@@ -74,7 +78,9 @@ Status set_run(const SetSource *source, const Call *given, SetCursor *cursor, Ba
 Status set_collect(SetStep *step, const Call *call, const Value *arguments, Value *array) {
     SetCursor cursor = {0};
     ValueList items = {0};
+    Effort effort = {call->scratch->context};
     for (bool is_done = false; !is_done;) {
+        TRY(effort_spend(&effort, sizeof(Value)));
         Value item = {.int128 = 0};
         TRY(step(call, arguments, &cursor, &item, &is_done));
         if (!is_done) TRY(LIST_APPEND(call->scratch, &items, item));

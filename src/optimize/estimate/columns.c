@@ -213,16 +213,38 @@ static Status trace(Optimizer *optimizer, const Plan *plan, ColumnId id, double 
     }
 }
 
-Status estimate_column(Optimizer *optimizer, const Plan *plan, ColumnId id,
-                       ColumnEstimate *column) {
+static Status estimate_afresh(Optimizer *optimizer, const Plan *plan, ColumnId id,
+                              ColumnEstimate *column) {
     double rows;
-    TRY(context_check_stack(optimizer->arena->context));
+    TRY(optimizer_check(optimizer));
     TRY(estimate_rows(optimizer, plan, &rows));
     *column = guess(rows);
     if (column_set_contains(plan->properties->output, id))
         TRY(trace(optimizer, plan, id, rows, column));
     column->distinct = rows_clamp(MIN(column->distinct, rows));
     return STATUS_OK;
+}
+
+typedef struct TracedColumn {
+    const Plan *plan;
+    ColumnId id;
+    ColumnEstimate estimate;
+} TracedColumn;
+
+// Each of a join's conditions may ask, and the answer takes a look at all of a scan's filters.
+Status estimate_column(Optimizer *optimizer, const Plan *plan, ColumnId id,
+                       ColumnEstimate *column) {
+    if (plan->kind != PLAN_FILTER && (plan->kind != PLAN_SCAN || plan->scan.filters.count == 0))
+        return estimate_afresh(optimizer, plan, id, column);
+    uint64_t hash = hash_integer((uintptr_t)plan ^ (uint64_t)id << 48);
+    HASH_INDEX_EACH (search, &optimizer->traced_index, hash) {
+        const TracedColumn *traced = &optimizer->traced.items[search.item];
+        *column = traced->estimate;
+        if (traced->plan == plan && traced->id == id) return STATUS_OK;
+    }
+    TRY(estimate_afresh(optimizer, plan, id, column));
+    TRY(hash_index_add(optimizer->arena, &optimizer->traced_index, hash));
+    return LIST_APPEND(optimizer->arena, &optimizer->traced, (TracedColumn){plan, id, *column});
 }
 
 static Status estimate_source_column(Optimizer *optimizer, ColumnSource source, ColumnId id,

@@ -6,7 +6,8 @@
 enum { MOST_EXPLORATIONS = 48 };
 
 static Status inline_shared_cte(Memo *memo, const Plan *plan, const Plan **rewritten) {
-    if (plan->with.must_materialize ||
+    enum { MOST_CTES = 200 }; // Each try normalizes all the CTEs within it again.
+    if (memo->optimizer->query->last_cte > MOST_CTES || plan->with.must_materialize ||
         plan_left(plan)->properties->volatility == VOLATILITY_VOLATILE)
         return STATUS_OK;
     return cte_inline(memo->optimizer, plan, rewritten);

@@ -278,6 +278,7 @@ Status plan_reduce_columns(Arena *arena, const Plan *plan, ColumnSet kept, Colum
     for (uint32_t i = columns->count; i-- > 0;) {
         ColumnId id = columns->items[i].id;
         if (column_set_contains(kept, id)) continue;
+        TRY(context_check_interrupt(arena->context));
         ColumnSet others = remaining;
         TRY(column_set_remove(arena, &others, id));
         ColumnSet determined = others;
@@ -304,7 +305,8 @@ Status plan_reduce_order(Arena *arena, const Plan *plan, SortKeyList *order) {
     ColumnSet determined = {0};
     SortKeyList reduced = {0};
     LIST_EACH (key, *order) {
-        TRY(plan_add_determined(arena, plan, &determined));
+        if (reduced.count <= MOST_REDUCED_COLUMNS)
+            TRY(plan_add_determined(arena, plan, &determined));
         if (column_set_contains(determined, key->column.id)) continue;
         TRY(column_set_add(arena, &determined, key->column.id));
         TRY(LIST_APPEND(arena, &reduced, *key));

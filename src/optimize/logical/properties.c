@@ -45,12 +45,13 @@ static Status add_not_null(Arena *arena, ExpressionList conditions, LogicalPrope
 
 static Status derive_assignments(Arena *arena, AssignmentList assignments,
                                  LogicalProperties *result) {
+    ColumnCollector not_null = {0};
     LIST_EACH (assignment, assignments) {
         if (assignment_is_passing(assignment)) continue;
         if (expression_is_never_null(assignment->expression, result->not_null))
-            TRY(column_set_add(arena, &result->not_null, assignment->column.id));
+            TRY(column_collector_add(arena, &not_null, assignment->column.id));
     }
-    return STATUS_OK;
+    return column_set_unite(arena, &result->not_null, column_collector_finish(&not_null));
 }
 
 static Status add_declared_not_null(Arena *arena, const ScanNode *scan, ColumnSet *not_null) {
@@ -203,7 +204,7 @@ static Status derive_by_kind(Arena *arena, const Plan *plan, LogicalProperties *
 }
 
 typedef struct {
-    ColumnSet used, defined;
+    ColumnCollector used, defined;
     Volatility volatility;
     bool needs_connection;
 } OwnColumns;
@@ -215,29 +216,30 @@ static Status note_expression(Arena *arena, const Expression **expression, void 
     own->volatility = MAX(own->volatility, volatility);
     if (volatility != VOLATILITY_IMMUTABLE)
         own->needs_connection |= expression_needs_one_thread(*expression);
-    return expression_add_columns(arena, *expression, &own->used);
+    return expression_collect_columns(arena, *expression, &own->used);
 }
 
 static Status note_used(Arena *arena, Column *column, void *state) {
-    return column_set_add(arena, &((OwnColumns *)state)->used, column->id);
+    return column_collector_add(arena, &((OwnColumns *)state)->used, column->id);
 }
 
 static Status note_defined(Arena *arena, Column *column, void *state) {
-    return column_set_add(arena, &((OwnColumns *)state)->defined, column->id);
+    return column_collector_add(arena, &((OwnColumns *)state)->defined, column->id);
 }
 
 static Status derive_references(Arena *arena, const Plan *plan, LogicalProperties *result) {
     OwnColumns own = {0};
     TRY(plan_visit_node(plan,
                         &(NodeVisitor){arena, &own, note_expression, note_used, note_defined}));
-    TRY(column_set_subtract(arena, &own.used, own.defined));
+    ColumnSet used = column_collector_finish(&own.used);
+    TRY(column_set_subtract(arena, &used, column_collector_finish(&own.defined)));
     result->volatility = own.volatility;
     result->needs_connection = own.needs_connection;
     for (uint32_t i = 0; i < plan->inputs.count; i++) {
         const LogicalProperties *input = plan->inputs.items[i]->properties;
         // A union reads only its inputs, and one with many would pay for each of them here.
-        if (plan->kind == PLAN_UNION) own.used = (ColumnSet){0};
-        TRY(column_set_subtract(arena, &own.used, input->output));
+        if (plan->kind == PLAN_UNION) used = (ColumnSet){0};
+        TRY(column_set_subtract(arena, &used, input->output));
         TRY(column_set_unite(arena, &result->outer, input->outer));
         TRY(column_set_unite(arena, &result->consumed, input->consumed));
         result->volatility = MAX(result->volatility, input->volatility);
@@ -248,7 +250,7 @@ static Status derive_references(Arena *arena, const Plan *plan, LogicalPropertie
     }
     if (plan->kind == PLAN_JOIN && plan->join.is_lateral)
         TRY(column_set_subtract(arena, &result->outer, plan_left(plan)->properties->output));
-    return column_set_unite(arena, &result->outer, own.used);
+    return column_set_unite(arena, &result->outer, used);
 }
 
 static Status derive_output(Arena *arena, const Plan *plan, ColumnSet *output) {

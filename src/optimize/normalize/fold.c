@@ -1,5 +1,6 @@
 // Simplifies expressions. Constants are computed by the one evaluator, and an expression that
 // fails is left alone: its error belongs to the row that reaches it, if one does.
+#include "base/hash_index.h"
 #include "expression/evaluate.h"
 #include "optimize/normalize/normalize.h"
 
@@ -38,34 +39,23 @@ static const Expression *with_children(Arena *arena, const Expression *expressio
     return expression_new(arena, fields);
 }
 
-// Finds repeats among many expressions in linear time.
-typedef struct {
-    const Expression **slots;
-    size_t mask;
-} ExpressionTable;
-
-// Returns whether the expression is new.
-static bool table_add(ExpressionTable *table, const Expression *expression) {
-    size_t slot = expression_hash(expression) >> 20 & table->mask;
-    while (table->slots[slot] && !expression_equal(table->slots[slot], expression))
-        slot = (slot + 1) & table->mask;
-    bool is_new = !table->slots[slot];
-    table->slots[slot] = expression;
-    return is_new;
+static bool index_has(const HashIndex *index, ExpressionList list, const Expression *expression) {
+    HASH_INDEX_EACH (search, index, expression_hash(expression)) {
+        if (expression_equal(list.items[search.item], expression)) return true;
+    }
+    return false;
 }
 
 Status add_conjuncts(Arena *arena, ExpressionList *conjuncts, ExpressionList more) {
     enum { MOST_COMPARED = 16 };
-    ExpressionTable table = {0};
-    if (more.count > MOST_COMPARED) {
-        table.mask = next_power_of_two(2 * ((size_t)conjuncts->count + more.count)) - 1;
-        TRY(ARENA_NEW(arena, table.slots, table.mask + 1));
-        LIST_EACH (conjunct, *conjuncts) table_add(&table, *conjunct);
-    }
+    bool uses_index = more.count > MOST_COMPARED;
+    HashIndex index = {0};
     LIST_EACH (conjunct, more) {
-        bool is_new = table.slots ? table_add(&table, *conjunct)
-                                  : !expression_list_contains(*conjuncts, *conjunct);
-        if (is_new || expression_is_volatile(*conjunct))
+        for (uint32_t i = index.hashes.count; uses_index && i < conjuncts->count; i++)
+            TRY(hash_index_add(arena, &index, expression_hash(conjuncts->items[i])));
+        bool is_there = uses_index ? index_has(&index, *conjuncts, *conjunct)
+                                   : expression_list_contains(*conjuncts, *conjunct);
+        if (!is_there || expression_is_volatile(*conjunct))
             TRY(LIST_APPEND(arena, conjuncts, *conjunct));
     }
     return STATUS_OK;
@@ -250,6 +240,7 @@ static Status factor_disjunction(Optimizer *optimizer, const Expression *disjunc
     ExpressionList arms = disjunction->children, common = {0}, rests = {0};
     ExpressionList first = conjuncts_of(&arms.items[0]);
     LIST_EACH (candidate, first) {
+        TRY(context_check_interrupt(arena->context));
         uint32_t i = 1;
         while (i < arms.count && expression_list_contains(conjuncts_of(&arms.items[i]), *candidate))
             i++;

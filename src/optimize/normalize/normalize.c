@@ -72,6 +72,7 @@ Status normalize_root(Optimizer *optimizer, PlanRoot *root) {
     ColumnSet needed = {0};
     TRY(root_add_columns(optimizer->arena, root, &needed));
     TRY(fold_plan(optimizer, &root->plan));
+    TRY(cte_inline_many(optimizer, &root->plan));
     TRY(prune_and_normalize(optimizer, &root->plan, needed));
     optimizer->uses_domains = true;
     if (root->plan->properties->has_lateral_join)

@@ -68,4 +68,5 @@ Status decorrelate_through_domain(Optimizer *optimizer, const Plan *plan, const 
 
 // Replaces each consumer of a With by a copy of the producer.
 Status cte_inline(Optimizer *optimizer, const Plan *with, const Plan **inlined);
-Status cte_count_consumers(Optimizer *optimizer, const Plan *plan, uint32_t cte, uint32_t *count);
+// Inlines all the CTEs that are read once in a single pass, where a pass for each would be slow.
+Status cte_inline_many(Optimizer *optimizer, const Plan **plan);

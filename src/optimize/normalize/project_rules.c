@@ -13,7 +13,7 @@ static Status remove_idle_project(Optimizer *optimizer, const Plan *plan, const 
 
 typedef struct {
     Arena *arena;
-    ColumnSet once, again;
+    ColumnCollector once, again;
     Status status;
 } Uses;
 
@@ -21,8 +21,8 @@ static WalkStep count_use(const Expression *expression, void *state) {
     Uses *uses = state;
     if (expression->kind != EXPRESSION_COLUMN) return WALK_CONTINUE;
     ColumnId id = expression->column.id;
-    uses->status = column_set_add(
-        uses->arena, column_set_contains(uses->once, id) ? &uses->again : &uses->once, id);
+    uses->status = column_collector_add(
+        uses->arena, column_set_contains(uses->once.set, id) ? &uses->again : &uses->once, id);
     return uses->status == STATUS_OK ? WALK_CONTINUE : WALK_STOP;
 }
 
@@ -31,21 +31,21 @@ static Status inline_values(Optimizer *optimizer, AssignmentList upper, Assignme
                             AssignmentList *merged, bool *is_merged) {
     Arena *arena = optimizer->arena;
     Uses uses = {arena};
-    ColumnSet nested = {0};
+    ColumnCollector nested = {0};
     *is_merged = false;
     LIST_EACH (assignment, upper) {
         expression_walk(assignment->expression, count_use, &uses);
         TRY(uses.status);
         if (assignment->expression->kind != EXPRESSION_COLUMN)
-            TRY(expression_add_columns(arena, assignment->expression, &nested));
+            TRY(expression_collect_columns(arena, assignment->expression, &nested));
     }
     AssignmentList computed = {0};
     LIST_EACH (assignment, lower) {
         if (assignment_is_passing(assignment)) continue;
         TRY(LIST_APPEND(arena, &computed, *assignment));
         if (assignment->expression->kind < EXPRESSION_CALL) continue;
-        if (column_set_contains(uses.again, assignment->column.id)) return STATUS_OK;
-        if (column_set_contains(nested, assignment->column.id) &&
+        if (column_set_contains(uses.again.set, assignment->column.id)) return STATUS_OK;
+        if (column_set_contains(nested.set, assignment->column.id) &&
             (expression_is_volatile(assignment->expression) ||
              expression_size(assignment->expression, MOST_SUBSTITUTED_NODES) ==
                  MOST_SUBSTITUTED_NODES))

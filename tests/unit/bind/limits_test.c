@@ -97,6 +97,9 @@ static void bounded_constructs(void **state) {
          "1\n"},
         {"SELECT 0", " UNION SELECT 0 EXCEPT SELECT #", "", "", 40, "0\n"},
         {"SELECT 0", ", a + #", " FROM t", "", 4095, "0,2,3,"},
+        {"SELECT a FROM t ORDER BY a", ", a + #", "", "", 4095, "1\n"},
+        {"SELECT a FROM t GROUP BY a", ", a + #", "", "", 4095, "1\n"},
+        {"SELECT rank() OVER (PARTITION BY a", ", a + #", ") FROM t", "", 4095, "1\n"},
         {"SELECT count(*) FROM t GROUP BY GROUPING SETS (()", ", a", ")", "", 1000, "1\n1\n"},
         {"SELECT * FROM t MATCH_RECOGNIZE (MEASURES count(*) AS n PATTERN (x ", "y#? ",
          ") DEFINE x AS true)", "", 900, "1\n"},
@@ -108,6 +111,16 @@ static void bounded_constructs(void **state) {
     }
 }
 
+// So many are inlined in one pass. One that is read twice, or is volatile, must stay.
+static void many_ctes(void **state) {
+    Shape shape = {"WITH r AS (SELECT random() AS a), w0 AS (SELECT a FROM t)",
+                   ", w# AS (SELECT a + 1 AS a FROM w@)",
+                   " SELECT x.a + y.a, (SELECT count(DISTINCT r.a) FROM generate_series(1, 9) i, "
+                   "LATERAL (SELECT a FROM r OFFSET i * 0) r) FROM w50 x, w20 y",
+                   ""};
+    assert_answer_starts(with_table(state), &shape, 50, "72,1\n");
+}
+
 static void long_lists(void **state) {
     static const Shape shapes[] = {
         {"SELECT a FROM t WHERE a IN (0", ", #", ")", "", 200000, "1\n"},
@@ -116,6 +129,9 @@ static void long_lists(void **state) {
         {"SELECT sum(n) FROM (VALUES (0)", ", (#)", ") AS v (n)", "", 100000, "5000050000\n"},
         {"SELECT count(*) FROM (TABLE t", " UNION ALL SELECT a + # FROM t", ") AS u", "", 5000,
          "5001\n"},
+        {"SELECT 1 FROM t HAVING true", " AND sum(a + #) > #", "", "", 10000, "1\n"},
+        {"SELECT count(*) FROM t, t u WHERE false", " OR (t.a = # AND u.a = #)", "", "", 5000,
+         "1\n"},
         {"TABLE t", " INTERSECT TABLE t", "", "", 1000, "1\n"},
         {"SELECT CASE a + 9999", " WHEN # THEN -#", " END FROM t", "", 10000, "-10000\n"},
     };
@@ -125,6 +141,7 @@ static void long_lists(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {SQL_TEST(bounded_constructs), SQL_TEST(long_lists)};
+    const struct CMUnitTest tests[] = {SQL_TEST(bounded_constructs), SQL_TEST(many_ctes),
+                                       SQL_TEST(long_lists)};
     return UNIT_RUN(tests);
 }

@@ -118,10 +118,20 @@ static void long_loops_honour_the_timeout(void **state) {
         "SELECT max(length(j)) FROM (SELECT string_agg(s, '') OVER (ORDER BY id ROWS 1000000 "
         "PRECEDING EXCLUDE GROUP) AS j "
         "FROM (SELECT id, '' AS s FROM t, generate_series(1, 20)) u) w",
+        "SELECT count(*) FROM large, t WHERE array_position(a, -id::int) > 0",
+        "SELECT count(*) FROM large, t WHERE a IN ('{1}', '{2}', '{3}', '{4}') OR id < 0",
+        "SELECT count(*) FROM large, t GROUP BY a, id % 2",
+        "SELECT sum(length(repeat('x', 5000000 + id::int))) FROM t",
+        "SELECT s ~ 'a[ab]*?b[ab]*?[cd]' FROM large",
+        "SELECT s LIKE '%' || repeat('a_', 100000) || 'c%' FROM large",
+        "SELECT j @> j FROM large",
+        "SELECT translate(s, repeat('x', 1000000), 'y') FROM large",
     };
     FreshetConnection *connection = ((SqlFixture *)*state)->connection;
     create_rows(connection, "40000");
-    assert_int_equal(freshet_set(connection, "statement_timeout", "100ms"), FRESHET_OK);
+    sql_execute(connection, "CREATE TABLE large AS SELECT array_agg(i) AS a, jsonb_agg(i) AS j, "
+                            "repeat('ab', 1000000) AS s FROM generate_series(1, 200000) i");
+    assert_int_equal(freshet_set(connection, "statement_timeout", "50ms"), FRESHET_OK);
     for (size_t i = 0; i < COUNT_OF(queries); i++) {
         char *answer = sql_answer(connection, queries[i]);
         if (!strstr(answer, "57014")) fail_msg("%s gave %s", queries[i], answer);
@@ -129,10 +139,22 @@ static void long_loops_honour_the_timeout(void **state) {
     }
 }
 
+static void a_cancel_does_not_outlast_its_statement(void **state) {
+    FreshetConnection *connection = ((SqlFixture *)*state)->connection;
+    char *json = sql_answer(connection, "SELECT json_agg(i) FROM generate_series(1, 200000) i");
+    FreshetStatement *statement = sql_prepare(connection, "SELECT jsonb_array_length($1)");
+    freshet_cancel(connection);
+    assert_int_equal(freshet_bind_text(statement, 1, json, FRESHET_TERMINATED), FRESHET_OK);
+    assert_int_equal(freshet_step(statement), FRESHET_ROW);
+    assert_int_equal(freshet_column_int64(statement, 0), 200000);
+    free(json);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SQL_TEST(spills_and_gives_the_same_answers),
         SQL_TEST(survives_each_failed_allocation),
+        SQL_TEST(a_cancel_does_not_outlast_its_statement),
         SQL_TEST(reruns_a_small_plan_without_the_heap),
         SQL_TEST(long_loops_honour_the_timeout),
     };
