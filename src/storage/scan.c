@@ -9,6 +9,8 @@ enum {
     MORSELS_PER_THREAD = 8,
     FEW_ROWS = 64, // Not worth setting up a group's filters for.
     CHANGES_PER_BATCH = BATCH_ROWS / 2,
+    // A changed row leads to probes, which cost far more than scanning it.
+    SMALLEST_CHANGES_MORSEL_ROWS = BATCH_ROWS / 2,
 };
 
 typedef enum {
@@ -76,22 +78,29 @@ static Status add_range(Arena *arena, Scan *scan, Morsel range, uint64_t row_cou
                         uint64_t morsel_rows) {
     uint64_t count = (row_count + morsel_rows - 1) / morsel_rows;
     uint64_t span = (uint64_t)(range.end - range.next);
-    int64_t stride = (int64_t)align_up((span + count - 1) / MAX(count, 1), BATCH_ROWS);
+    int64_t stride =
+        (int64_t)align_up((span + count - 1) / MAX(count, 1), MIN(morsel_rows, BATCH_ROWS));
     for (int64_t next = range.next; count > 0 && next < range.end; next += stride) {
         TRY(add_morsel(arena, scan, (Morsel){range.kind, next, MIN(next + stride, range.end)}));
     }
     return STATUS_OK;
 }
 
+static uint64_t choose_morsel_rows(const Scan *scan, const Context *context, uint64_t row_count) {
+    uint64_t wanted_count = (uint64_t)MORSELS_PER_THREAD * MAX(context->thread_count, 1);
+    uint64_t smallest = scan->options.reads_changes && context->thread_count > 1
+                            ? SMALLEST_CHANGES_MORSEL_ROWS
+                            : SMALLEST_MORSEL_ROWS;
+    return MIN(MAX(next_power_of_two(row_count / wanted_count), smallest), ROW_GROUP_MAX_ROWS);
+}
+
 static Status add_rows(Arena *arena, Scan *scan, MorselKind kind, RowId next, RowId end) {
     const Table *table = scan->program->table;
-    if (end - next <= SMALLEST_MORSEL_ROWS) {
-        return next < end ? add_morsel(arena, scan, (Morsel){kind, next, end}) : STATUS_OK;
-    }
-    uint64_t wanted_count = (uint64_t)MORSELS_PER_THREAD * MAX(arena->context->thread_count, 1);
-    uint64_t share =
-        next_power_of_two(MIN((uint64_t)(end - next), table_row_count(table)) / wanted_count);
-    uint64_t morsel_rows = MIN(MAX(share, SMALLEST_MORSEL_ROWS), ROW_GROUP_MAX_ROWS);
+    if (next >= end) return STATUS_OK;
+    uint64_t morsel_rows = choose_morsel_rows(scan, arena->context,
+                                              MIN((uint64_t)(end - next), table_row_count(table)));
+    if ((uint64_t)(end - next) <= morsel_rows)
+        return add_morsel(arena, scan, (Morsel){kind, next, end});
     for (size_t number = table_search_groups(table, next); next < end;) {
         const RowGroup *group =
             number < table_group_count(table) ? table_group(table, number) : NULL;
@@ -99,7 +108,7 @@ static Status add_rows(Arena *arena, Scan *scan, MorselKind kind, RowId next, Ro
         Morsel range = {kind, next, MIN(end, is_sealed ? group->end : group ? group->first : end)};
         uint64_t stored = is_sealed ? group->row_count : table->tail.entry_count;
         TRY(add_range(arena, scan, range, MIN(stored, (uint64_t)(range.end - next)),
-                      is_sealed ? morsel_rows : SMALLEST_MORSEL_ROWS));
+                      is_sealed ? morsel_rows : MIN(morsel_rows, SMALLEST_MORSEL_ROWS)));
         number += is_sealed;
         next = range.end;
     }
@@ -120,7 +129,8 @@ static Status plan_morsels(Arena *arena, Scan *scan) {
         return total ? add_morsel(arena, scan, (Morsel){MORSEL_FEW_CHANGES, 0, 1}) : STATUS_OK;
     }
     TRY(add_rows(arena, scan, MORSEL_TRUNCATED, before.first, MIN(after.first, before.end)));
-    TRY(add_range(arena, scan, changes, total, SMALLEST_MORSEL_ROWS));
+    TRY(add_range(arena, scan, changes, total,
+                  MIN(choose_morsel_rows(scan, arena->context, total), SMALLEST_MORSEL_ROWS)));
     return add_rows(arena, scan, MORSEL_ROWS, MAX(before.end, after.first), after.end);
 }
 

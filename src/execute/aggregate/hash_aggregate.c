@@ -1,6 +1,7 @@
 // Hash aggregation. Each lane fills a table of its own. A table that outgrows the cache without
 // finding old groups again is emptied into parts, which can spill. At the end, the lanes' groups
-// are merged: all at once if they are few, else a part to each morsel.
+// are merged: all at once if they are few, else a part to each morsel. Thousands that were merged
+// at once are yielded in slices, so that what follows can use several threads.
 #include "execute/aggregate/calls.h"
 #include "execute/aggregate/group_parts.h"
 #include "execute/pipeline.h"
@@ -12,6 +13,8 @@ enum {
     MOST_GROUPS = 1024 * 1024,
     SMALLEST_SPILL_SIZE = 512 * 1024,
     SAMPLE_STRIDE = 8,
+    SLICE_GROUPS = BATCH_ROWS / 2,
+    FEWEST_SLICED_GROUPS = 4 * SLICE_GROUPS,
 };
 
 typedef struct {
@@ -26,6 +29,8 @@ typedef struct {
 typedef struct {
     const AggregateCall *prepared_call; // The one whose rows are coming back.
     bool is_in_parts;
+    char **sliced; // All the groups, if each morsel is a slice of them.
+    size_t sliced_count;
 } AggregateState;
 
 typedef struct {
@@ -175,32 +180,6 @@ static Status empty_lane(Context *context, uint32_t worker, size_t index, void *
     return local->parts->file ? spill_parts(aggregate, local) : STATUS_OK;
 }
 
-static Status advance_aggregate(Operator *self, Phase *phase) {
-    if (self->stage++ > 0) return STATUS_OK;
-    HashAggregate *aggregate = (HashAggregate *)self;
-    AggregateState *state = self->state;
-    TRY(absorb_inputs(aggregate));
-    size_t group_count = 0;
-    for (uint32_t i = 0; i < self->lane_count; i++) {
-        const AggregateLocal *local = operator_local_at(self, i);
-        group_count += local->table.groups.count;
-        state->is_in_parts |= local->parts != NULL;
-    }
-    state->is_in_parts |=
-        self->lane_count > 1 && group_count > 2 * CACHED_GROUP_COUNT && !aggregate->keeps_order;
-    if (state->is_in_parts) {
-        TRY(pipeline_each(self, self->lane_count, SIZE_MAX, empty_lane, aggregate));
-        return operator_phase(self, GROUP_PART_COUNT, phase);
-    }
-    if (group_count == 0 && !aggregate->has_one_row) return STATUS_OK;
-    if (group_count == 0) {
-        char *group;
-        TRY(attach_local(aggregate, self->first_local, self->run->context));
-        TRY(find_only_group(self->first_local, &group));
-    }
-    return operator_phase(self, 1, phase);
-}
-
 static void list_groups(AggregateLocal *local, const GroupBlock *block, size_t row_size) {
     for (uint32_t i = 0; i < block->count; i++)
         local->finished[local->finished_count++] = block->rows + i * row_size;
@@ -231,11 +210,10 @@ static Status merge_blocks(const HashAggregate *aggregate, Arena *arena, GroupBl
     return STATUS_OK;
 }
 
-static Status begin_groups(Operator *self, Lane *lane, size_t morsel) {
-    const HashAggregate *aggregate = (const HashAggregate *)self;
+static Status finish_groups(HashAggregate *aggregate, Arena *arena, size_t morsel,
+                            AggregateLocal *local) {
+    Operator *self = &aggregate->base;
     bool is_in_parts = ((const AggregateState *)self->state)->is_in_parts;
-    AggregateLocal *local = operator_local(self, lane);
-    Arena *arena = &lane->scratch;
     GroupBlockList blocks = {0};
     uint32_t source_count = 0;
     for (uint32_t i = 0; i < self->lane_count; i++) {
@@ -253,6 +231,55 @@ static Status begin_groups(Operator *self, Lane *lane, size_t morsel) {
     if (is_in_parts || source_count > 1)
         return merge_blocks(aggregate, arena, blocks, count, local);
     LIST_EACH (block, blocks) list_groups(local, *block, aggregate->layout.row_size);
+    return STATUS_OK;
+}
+
+static Status slice_groups(HashAggregate *aggregate, Phase *phase) {
+    Operator *self = &aggregate->base;
+    AggregateState *state = self->state;
+    Arena *arena = operator_take_arena(self, self->run->context);
+    AggregateLocal all = {.finished = NULL};
+    TRY(ALLOCATED(arena));
+    TRY(finish_groups(aggregate, arena, 0, &all));
+    state->sliced = all.finished;
+    state->sliced_count = all.finished_count;
+    return operator_phase(self, (all.finished_count + SLICE_GROUPS - 1) / SLICE_GROUPS, phase);
+}
+
+static Status advance_aggregate(Operator *self, Phase *phase) {
+    if (self->stage++ > 0) return STATUS_OK;
+    HashAggregate *aggregate = (HashAggregate *)self;
+    AggregateState *state = self->state;
+    TRY(absorb_inputs(aggregate));
+    size_t group_count = 0;
+    for (uint32_t i = 0; i < self->lane_count; i++) {
+        const AggregateLocal *local = operator_local_at(self, i);
+        group_count += local->table.groups.count;
+        state->is_in_parts |= local->parts != NULL;
+    }
+    state->is_in_parts |=
+        self->lane_count > 1 && group_count > 2 * CACHED_GROUP_COUNT && !aggregate->keeps_order;
+    if (state->is_in_parts) {
+        TRY(pipeline_each(self, self->lane_count, SIZE_MAX, empty_lane, aggregate));
+        return operator_phase(self, GROUP_PART_COUNT, phase);
+    }
+    if (group_count >= FEWEST_SLICED_GROUPS && self->run->context->thread_count > 1)
+        return slice_groups(aggregate, phase);
+    if (group_count == 0 && !aggregate->has_one_row) return STATUS_OK;
+    if (group_count == 0) {
+        char *group;
+        TRY(attach_local(aggregate, self->first_local, self->run->context));
+        TRY(find_only_group(self->first_local, &group));
+    }
+    return operator_phase(self, 1, phase);
+}
+
+static Status begin_groups(Operator *self, Lane *lane, size_t morsel) {
+    const AggregateState *state = self->state;
+    AggregateLocal *local = operator_local(self, lane);
+    if (!state->sliced) return finish_groups((HashAggregate *)self, &lane->scratch, morsel, local);
+    local->finished = state->sliced + morsel * SLICE_GROUPS;
+    local->finished_count = MIN(state->sliced_count - morsel * SLICE_GROUPS, (size_t)SLICE_GROUPS);
     return STATUS_OK;
 }
 

@@ -184,11 +184,9 @@ static Status allocate(Space *space, Context *context, Extent *extents, uint32_t
     return status;
 }
 
-void space_release(Space *space, Extent *extent) {
-    if (extent->size == 0) return;
+static void release(Space *space, Extent *extent) {
     uint64_t start = extent->offset / SPACE_GRANULE, end = start + granules_of(extent->size);
     *extent = (Extent){0};
-    pthread_mutex_lock(&space->lock);
     end = MIN(end, space->map.end * 64);
     uint64_t freed = 0;
     for (uint64_t granule = start; granule < end;) {
@@ -203,7 +201,16 @@ void space_release(Space *space, Extent *extent) {
     for (uint32_t i = 0; freed && i <= size_class(end - start); i++) {
         space->rovers[i] = MIN(space->rovers[i], start);
     }
+}
+
+void space_release_many(Space *space, Extent *extents, uint32_t count) {
+    pthread_mutex_lock(&space->lock);
+    for (uint32_t i = 0; i < count; i++) release(space, &extents[i]);
     pthread_mutex_unlock(&space->lock);
+}
+
+void space_release(Space *space, Extent *extent) {
+    if (extent->size > 0) space_release_many(space, extent, 1);
 }
 
 static Status write_pieces(Space *space, Context *context, const char *bytes, Extent *extents,

@@ -40,6 +40,7 @@ Status space_write_many(Space *space, Context *context, const char *bytes, Exten
 // Checks the checksum. Release the bytes with memory_free.
 Status space_read(Space *space, Context *context, Extent extent, char **bytes);
 void space_release(Space *space, Extent *extent); // Clears it. Takes an empty one.
+void space_release_many(Space *space, Extent *extents, uint32_t count);
 
 // The same with LZ4.
 void buffer_append_packed(Buffer *packed, Text bytes);

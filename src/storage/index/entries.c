@@ -1,6 +1,6 @@
 // Adding and removing the entries of rows.
 #include "data/text_form.h"
-#include "storage/index/index.h"
+#include "storage/index/shared.h"
 #include "storage/state.h"
 #include "storage/table/fetch.h"
 
@@ -106,8 +106,9 @@ static inline Status find_rival(Index *index, Context *context, const TreeKey *k
     return find_neighbour(tree, context, key->bytes, false, rival);
 }
 
-// The lock keeps others from evicting this tree, so a long write does that itself.
-static Status relieve(Tree *tree, Context *context) {
+Status index_relieve(Index *index, Context *context) {
+    Tree *tree = &index->tree;
+    if (!tree->forest->space) return STATUS_OK;
     size_t limit = memory_limit(context->memory);
     if (memory_used(context->memory) < limit - limit / 4 ||
         tree->forest->changed_size < limit / 8) {
@@ -121,7 +122,7 @@ static Status relieve(Tree *tree, Context *context) {
 Status index_insert_entry(Index *index, Context *context, Text bytes, Text value, RowId *rival) {
     Tree *tree = &index->tree;
     TreeKey key = tree_key(bytes);
-    if (tree->forest->space && tree->entry_count % NODE_CAPACITY == 0) TRY(relieve(tree, context));
+    if (tree->entry_count % NODE_CAPACITY == 0) TRY(index_relieve(index, context));
     TRY(tree_seek(tree, context, &key, &tree->finger));
     TRY(find_rival(index, context, &key, rival));
     return tree_insert(tree, context, &tree->finger, &key, value);
@@ -154,8 +155,7 @@ static Status insert_each(Transaction *transaction, Index *index, const IndexRow
     TreeSeeks seeks;
     for (uint32_t first = 0; first < rows->count; first += SEEK_COUNT) {
         uint32_t count = MIN(rows->count - first, SEEK_COUNT);
-        if (tree->forest->space && tree->entry_count % NODE_CAPACITY < count)
-            TRY(relieve(tree, context));
+        if (tree->entry_count % NODE_CAPACITY < count) TRY(index_relieve(index, context));
         TRY(prepare_seeks(rows, context, first, count, keys, SEEK_TO_INSERT, &seeks));
         for (uint32_t i = 0; i < count; i++) {
             RowId rival;
@@ -201,8 +201,14 @@ Status index_remove_rows(Index *index, Arena *scratch, const Batch *batch, const
     rows.index = index;
     rows.count = batch->row_count;
     rows.rows = NULL;
+    rows.values = NULL;
     rows.ids = ids;
     TRY(find_keys(&rows, scratch, batch, true));
+    if (index_can_share(index, scratch->context, rows.count, SEEK_TO_REMOVE)) {
+        SharedIndexList shared = {0};
+        TRY(shared_indexes_add(&shared, scratch, index, &rows, SEEK_TO_REMOVE));
+        return shared_indexes_apply(shared, scratch->context, NULL, NULL);
+    }
     KeyBuffer keys[SEEK_COUNT];
     keys_initialize(keys, MIN(rows.count, SEEK_COUNT));
     Status status = remove_each(index, scratch->context, &rows, keys);

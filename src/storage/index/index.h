@@ -106,7 +106,9 @@ static inline Text index_rows_value(const IndexRows *rows, uint32_t number) {
     return rows->values ? rows->values[number] : (Text){"", 0};
 }
 
-// The caller holds the table's exclusive lock for the next three, or is building the index.
+// The caller holds the table's exclusive lock for the next four, or is building the index.
+// The lock keeps others from evicting the tree, so a long write does that itself.
+Status index_relieve(Index *index, Context *context);
 // `*rival` is the latest other row with this unique key, or -1.
 Status index_insert_entry(Index *index, Context *context, Text key, Text value, RowId *rival);
 Status index_insert_rows(Transaction *transaction, Index *index, const Batch *batch,

@@ -122,6 +122,8 @@ bool row_is_valid(const RowFormat *format, Text row) {
 bool row_fields_are_same(const RowFormat *format, uint32_t position, const char *a, const char *b) {
     const RowField *field = &format->fields[position];
     if (is_null(a, position) != is_null(b, position)) return false;
+    if (field->width == sizeof(uint32_t))
+        return load_offset(a + field->offset) == load_offset(b + field->offset);
     if (field->width > 0) return memcmp(a + field->offset, b + field->offset, field->width) == 0;
     return text_equal(string_field(format, field, a), string_field(format, field, b));
 }

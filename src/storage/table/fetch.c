@@ -19,17 +19,19 @@ Vector weight_vector(int64_t weight) {
                     .values = (void *)&weights[weight < 0]};
 }
 
-static inline Status read_tail_value(Table *table, Context *context, const TreeCursor *cursor,
-                                     Text *row) {
-    *row = tree_value(cursor);
-    if (!cursor->nodes[0]->was_read || row_is_valid(&table->format, *row)) return STATUS_OK;
+static inline Status read_tail_value(Table *table, Context *context, const Node *leaf,
+                                     uint32_t slot, Text *row) {
+    *row = entry_value(leaf->entries[slot], leaf->heap);
+    if (!leaf->was_read || row_is_valid(&table->format, *row)) return STATUS_OK;
     return table_report_damage(table, context, "a row is malformed");
 }
 
 static inline Status read_sought_row(Table *table, Context *context, const TreeCursor *cursor,
                                      const TreeKey *key, Text *row) {
     *row = (Text){0};
-    return tree_is_at(cursor, key) ? read_tail_value(table, context, cursor, row) : STATUS_OK;
+    return tree_is_at(cursor, key)
+               ? read_tail_value(table, context, cursor->nodes[0], cursor->slots[0], row)
+               : STATUS_OK;
 }
 
 static inline TreeKey sought_key(RowId id) {
@@ -70,25 +72,46 @@ static void add_from_group(FetchList *list, const Step *step, const RowGroup *gr
     *next = offset < limit ? group_row_id(group, offset) : end;
 }
 
-static Status add_from_tail(FetchList *list, const Step *step, RowId *next, RowId end) {
+// Goes on from the cursor's slot, and says whether it got to the leaf's end.
+static Status add_from_leaf(FetchList *list, const Step *step, const TreeCursor *cursor,
+                            RowId *next, RowId end, bool *is_exhausted) {
     Table *table = list->table;
-    Context *context = list->scratch->context;
-    TreeCursor cursor;
-    KeyRoom room;
-    TreeKey key = tail_key(*next, &room);
-    TRY(tree_descend(&table->tail, context, &key, &cursor));
-    tree_search_leaf(&key, &cursor);
-    for (;; cursor.slots[0]++) {
-        bool is_found;
-        TRY(tree_settle(&table->tail, context, &cursor, &is_found));
-        RowId id = is_found ? (RowId)tree_entry(&cursor).head : end;
-        if (id < *next) return table_report_damage(table, context, "rows are out of order");
+    const Node *leaf = cursor->nodes[0];
+    *is_exhausted = false;
+    for (uint32_t slot = cursor->slots[0]; slot < leaf->count; slot++) {
+        RowId id = (RowId)leaf->entries[slot].head;
+        if (id < *next)
+            return table_report_damage(table, list->scratch->context, "rows are out of order");
         *next = MIN(id, end);
         if (id >= end || list->count == list->capacity) return STATUS_OK;
         Text row;
-        TRY(read_tail_value(table, context, &cursor, &row));
+        TRY(read_tail_value(table, list->scratch->context, leaf, slot, &row));
         if (!step || history_sees(&table->history, step, id, &row)) fetch_list_add(list, id, row);
     }
+    *is_exhausted = true;
+    return STATUS_OK;
+}
+
+static Status add_from_tail(FetchList *list, const Step *step, RowId *next, RowId end) {
+    Tree *tail = &list->table->tail;
+    Context *context = list->scratch->context;
+    TreeCursor cursor;
+    TreeKey key = sought_key(*next);
+    TRY(tree_descend(tail, context, &key, &cursor));
+    tree_search_leaf(&key, &cursor);
+    for (bool goes_on = cursor.nodes[0]; goes_on;) {
+        // A leaf's records were written one after another, and will all be read.
+        const Node *leaf = cursor.nodes[0];
+        for (size_t offset = 0;
+             end - *next > NODE_CAPACITY && offset < MIN(leaf->heap_size, (size_t)NODE_HEAVY_SIZE);
+             offset += CACHE_LINE_SIZE)
+            __builtin_prefetch(leaf->heap + offset);
+        TRY(add_from_leaf(list, step, &cursor, next, end, &goes_on));
+        if (!goes_on) return STATUS_OK;
+        TRY(tree_change_leaf(tail, context, &cursor, false, &goes_on));
+    }
+    *next = end;
+    return STATUS_OK;
 }
 
 Status fetch_list_add_range(FetchList *list, const Step *step, RowId *next, RowId end) {

@@ -1,5 +1,6 @@
 // Turns a stretch of a table into one new group: the tail when it is long, and groups that are
 // small or mostly dead. Rows keep their ids, and readers go on meanwhile.
+#include "base/thread_pool.h"
 #include "storage/state.h"
 #include "storage/table/fetch.h"
 
@@ -65,16 +66,23 @@ static Status gather(Stretch *stretch, RowId next, RowId end) {
     }
 }
 
-static Status seal_columns(FetchList *rows, RowGroup *group) {
-    for (uint32_t i = 0; i < group->column_count; i++) {
-        ArenaMark mark = arena_mark(rows->scratch);
-        uint32_t position = i < rows->table->format.count ? i : POSITION_ROW_ID;
-        Vector values;
-        TRY(fetch_list_read(rows, (NumberList){&position, 1}, &values));
-        TRY(group_seal_column(group, rows->scratch, i, &values));
-        arena_rewind(rows->scratch, mark);
-    }
-    return STATUS_OK;
+typedef struct {
+    const FetchList *rows;
+    RowGroup *group;
+} Sealing;
+
+static Status seal_column(Context *context, uint32_t worker, size_t number, void *shared) {
+    const Sealing *sealing = shared;
+    Arena scratch = {.context = context};
+    FetchList rows = *sealing->rows;
+    rows.scratch = &scratch;
+    uint32_t position = number < rows.table->format.count ? (uint32_t)number : POSITION_ROW_ID;
+    Vector values;
+    Status status = fetch_list_read(&rows, (NumberList){&position, 1}, &values);
+    if (status == STATUS_OK)
+        status = group_seal_column(sealing->group, &scratch, (uint32_t)number, &values);
+    arena_release(&scratch);
+    return status;
 }
 
 static Status fill_group(FetchList *rows, RowGroup *group) {
@@ -82,7 +90,7 @@ static Status fill_group(FetchList *rows, RowGroup *group) {
     const History *history = &rows->table->history;
     group->first = rows->ids[0];
     group->end = rows->ids[rows->count - 1] + 1;
-    TRY(seal_columns(rows, group));
+    TRY(thread_pool_each(context, group->column_count, seal_column, &(Sealing){rows, group}));
     if (group->column_count > rows->table->format.count) TRY(group_list_distances(group, context));
     for (Row row = 0; row < rows->count; row++) {
         TRY(group_note_history(group, context, history, rows->ids[row]));

@@ -1,6 +1,6 @@
 // Inserts, deletes and updates, and undoing them.
 #include "storage/disk/redo.h"
-#include "storage/index/index.h"
+#include "storage/index/shared.h"
 #include "storage/table/fetch.h"
 
 Status table_add_undo(Transaction *transaction, Table *table) {
@@ -48,33 +48,83 @@ Status table_claim_ids(Table *table, Context *context, uint64_t count) {
     return STATUS_OK;
 }
 
-Status table_append_rows(Table *table, Context *context, const Text *rows, uint32_t count) {
+// The rows have the ids that were claimed last.
+static Status fill_tail(Table *table, Context *context, const Text *rows, uint32_t count) {
     Tree *tail = &table->tail;
-    RowId first = table->stored_end;
-    TRY(table_claim_ids(table, context, count));
+    RowId first = table->stored_end - count;
     for (Row row = 0; row < count; row++) {
         KeyRoom room;
         TreeKey key = tail_key(first + row, &room);
         TRY(tree_seek(tail, context, &key, &tail->finger));
         TRY(tree_insert(tail, context, &tail->finger, &key, rows[row]));
+        if (row + 1 < count)
+            row += tree_append_numbered(tail, &tail->finger, rows + row + 1, count - row - 1);
     }
     return STATUS_OK;
 }
 
+Status table_append_rows(Table *table, Context *context, const Text *rows, uint32_t count) {
+    TRY(table_claim_ids(table, context, count));
+    return fill_tail(table, context, rows, count);
+}
+
 // The lock is held for the next few.
+typedef struct {
+    Transaction *transaction;
+    Table *table;
+    const Batch *batch;
+    const Text *rows;
+    RowId first_id;
+    SharedIndexList shared;
+} Insert;
+
+static bool is_shared(const Insert *insert, const Index *index) {
+    LIST_EACH (shared, insert->shared) {
+        if (shared->index == index) return true;
+    }
+    return false;
+}
+
+static Status insert_unshared(void *state) {
+    const Insert *insert = state;
+    Transaction *transaction = insert->transaction;
+    Table *table = insert->table;
+    TRY(fill_tail(table, transaction->context, insert->rows, insert->batch->row_count));
+    for (Index *index = table->indexes; index; index = index->next) {
+        if (!lifetime_is_current(&index->life) || is_shared(insert, index)) continue;
+        TRY(index_insert_rows(transaction, index, insert->batch, insert->first_id));
+    }
+    return redo_insert(transaction, table, insert->rows, insert->batch->row_count);
+}
+
+static Status share_indexes(Insert *insert) {
+    Arena *scratch = &insert->transaction->scratch;
+    for (Index *index = insert->table->indexes; index; index = index->next) {
+        if (!index_can_share(index, scratch->context, insert->batch->row_count, SEEK_TO_INSERT) ||
+            !lifetime_is_current(&index->life)) {
+            continue;
+        }
+        IndexRows rows;
+        TRY(index_rows_prepare(index, scratch, insert->batch, &rows));
+        rows.first_id = insert->first_id;
+        TRY(shared_indexes_add(&insert->shared, scratch, index, &rows, SEEK_TO_INSERT));
+    }
+    return STATUS_OK;
+}
+
 static Status insert_rows(Transaction *transaction, Table *table, const Batch *batch,
                           const Text *rows) {
     Step *step;
     TRY(table_open_step(transaction, table, &step));
-    TRY(table_append_rows(table, transaction->context, rows, batch->row_count));
-    for (Index *index = table->indexes; index; index = index->next) {
-        if (!lifetime_is_current(&index->life)) continue;
-        TRY(index_insert_rows(transaction, index, batch, step->end));
-    }
+    Insert insert = {transaction, table, batch, rows, step->end};
+    if (batch->row_count > 1) TRY(share_indexes(&insert));
+    // The ids come first, since they tell a sweep which entries a failure may have left.
+    TRY(table_claim_ids(table, transaction->context, batch->row_count));
+    TRY(shared_indexes_apply(insert.shared, transaction->context, insert_unshared, &insert));
     step->end += batch->row_count;
     step->row_count += batch->row_count;
     step->write_count += batch->row_count;
-    return redo_insert(transaction, table, rows, batch->row_count);
+    return STATUS_OK;
 }
 
 static bool may_change(const Table *table, RowId id) {

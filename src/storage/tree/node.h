@@ -5,6 +5,7 @@
 
 #include "storage/disk/space.h"
 
+enum { CACHE_LINE_SIZE = 64 };
 enum { NODE_CAPACITY = 64, ENTRY_INLINE_SIZE = 15, ENTRY_HAS_RECORD = 0xFF };
 
 typedef struct {
@@ -148,6 +149,12 @@ Status node_append_entries(Node *node, Context *context, const Entry *entries, u
 // Whether its records are so large that it should hold no more.
 bool node_is_heavy(const Node *node);
 enum { NODE_HEAVY_SIZE = 16 * 1024 };
+enum { SPARSE_COUNT = NODE_CAPACITY / 4 }; // A leaf with no more entries tries to join a neighbour.
+
+static inline bool leaf_is_full(const Node *leaf) {
+    return leaf->count == NODE_CAPACITY ||
+           (leaf->heap_size > NODE_HEAVY_SIZE && node_is_heavy(leaf));
+}
 
 // The shortest prefix of `right` that is greater than `left`.
 Text separator_between(Text left, Text right);

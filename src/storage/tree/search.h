@@ -3,8 +3,6 @@
 
 #include "storage/tree/node.h"
 
-enum { CACHE_LINE_SIZE = 64 };
-
 // Keys are mostly spread evenly, so the bounds that led to a node tell where in it to look. That
 // takes a few cache lines, which can be fetched at once, where bisecting takes one after another.
 static inline float share_of_range(uint64_t head, uint64_t low, uint64_t high) {

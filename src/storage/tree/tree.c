@@ -2,8 +2,6 @@
 
 #include "storage/tree/search.h"
 
-enum { SPARSE_COUNT = NODE_CAPACITY / 4 };
-
 // Readers may race to load the same node.
 static NEVER_INLINE Status load_child(Tree *tree, Context *context, Child *child, uint32_t level,
                                       Node **node) {
@@ -180,15 +178,10 @@ static Status split(Tree *tree, Context *context, const TreeCursor *cursor, uint
     return STATUS_OK;
 }
 
-static bool is_full(const Node *leaf) {
-    return leaf->count == NODE_CAPACITY ||
-           (leaf->heap_size > NODE_HEAVY_SIZE && node_is_heavy(leaf));
-}
-
 // Splits from the top down, so that the tree is whole whichever allocation fails.
 static NEVER_INLINE Status make_room(Tree *tree, Context *context, TreeCursor *cursor,
                                      const TreeKey *key) {
-    while (is_full(cursor->nodes[0])) {
+    while (leaf_is_full(cursor->nodes[0])) {
         mark_changed(tree, cursor);
         uint32_t level = 0;
         while (level + 1 < tree->height && cursor->nodes[level + 1]->count == NODE_CAPACITY)
@@ -218,7 +211,7 @@ static NEVER_INLINE Status insert_first(Tree *tree, Context *context, const Tree
 Status tree_insert(Tree *tree, Context *context, TreeCursor *cursor, const TreeKey *key,
                    Text value) {
     if (tree->height == 0) return insert_first(tree, context, key, value);
-    if (is_full(cursor->nodes[0])) TRY(make_room(tree, context, cursor, key));
+    if (leaf_is_full(cursor->nodes[0])) TRY(make_room(tree, context, cursor, key));
     Node *leaf = cursor->nodes[0];
     size_t size = entry_heap_size(key, value);
     if (size > 0) TRY(node_reserve(leaf, context, size));
@@ -226,6 +219,31 @@ Status tree_insert(Tree *tree, Context *context, TreeCursor *cursor, const TreeK
     node_insert(leaf, cursor->slots[0], key, value);
     tree->entry_count++;
     return STATUS_OK;
+}
+
+uint32_t tree_append_numbered(Tree *tree, const TreeCursor *cursor, const Text *values,
+                              uint32_t count) {
+    Node *leaf = cursor->nodes[0];
+    if (!leaf || !leaf->heap) return 0;
+    uint64_t number = leaf->entries[leaf->count - 1].head;
+    size_t offset = leaf->heap_size, limit = MIN(leaf->heap_capacity, (size_t)NODE_HEAVY_SIZE);
+    Entry *entries = &leaf->entries[leaf->count];
+    uint32_t done = 0;
+    for (count = MIN(count, NODE_CAPACITY - (uint32_t)leaf->count); done < count; done++) {
+        Text value = values[done];
+        size_t size = sizeof number + value.size;
+        if (offset + record_size(size) > limit) break;
+        Record *record = (Record *)(leaf->heap + offset);
+        *record = (Record){sizeof number, (uint32_t)value.size, (uint32_t)size};
+        store_big_endian(record->bytes, ++number);
+        copy_bytes(record->bytes + sizeof number, value.data, value.size);
+        entries[done] = (Entry){number, offset << 8 | ENTRY_HAS_RECORD};
+        offset += record_size(size);
+    }
+    leaf->heap_size = offset;
+    leaf->count = (uint16_t)(leaf->count + done);
+    tree->entry_count += done;
+    return done;
 }
 
 Status tree_set_value(Tree *tree, Context *context, TreeCursor *cursor, Text value,

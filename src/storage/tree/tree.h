@@ -86,6 +86,10 @@ static inline bool tree_is_at(const TreeCursor *cursor, const TreeKey *key) {
 // entries are unchanged. `version` is that of the write.
 Status tree_insert(Tree *tree, Context *context, TreeCursor *cursor, const TreeKey *key,
                    Text value);
+// Appends what fits of the values to the leaf that the last key went into, under the next numbers.
+// Returns how many. It needs no memory.
+uint32_t tree_append_numbered(Tree *tree, const TreeCursor *cursor, const Text *values,
+                              uint32_t count);
 Status tree_set_value(Tree *tree, Context *context, TreeCursor *cursor, Text value,
                       uint64_t version);
 void tree_remove(Tree *tree, TreeCursor *cursor, uint32_t count); // All in the cursor's leaf.

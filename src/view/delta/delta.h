@@ -69,8 +69,9 @@ typedef enum { REACH_CROSS, REACH_SCAN, REACH_RANGE, REACH_EQUAL, REACH_ONE_ROW 
 // How narrowly the conditions lead from a row of the driver into the plan.
 Status find_reach(Rewriter *rewriter, const Plan *driver, const Plan *plan,
                   ExpressionList conditions, Reach *reach);
-// These replace `*driver` by its join.
+// These replace `*driver` by its join. For many changes, the first may scan the table instead.
 Status lookup_join(Rewriter *rewriter, const Plan **driver, const Plan *scan, JoinNode join);
+Status lookup_always(Rewriter *rewriter, const Plan **driver, const Plan *scan, JoinNode join);
 
 typedef struct {
     JoinKind kind;

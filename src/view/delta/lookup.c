@@ -247,7 +247,8 @@ static Status join_through(Arena *arena, const Plan **driver, const Plan *plan,
     return place_index_join(arena, driver, scan, range, join);
 }
 
-Status lookup_join(Rewriter *rewriter, const Plan **driver, const Plan *scan, JoinNode join) {
+static Status look_up(Rewriter *rewriter, uint64_t probe_count, const Plan **driver,
+                      const Plan *scan, JoinNode join) {
     Arena *arena = rewriter->arena;
     const Relation *relation = scan->scan.relation;
     Lookup lookup;
@@ -258,11 +259,19 @@ Status lookup_join(Rewriter *rewriter, const Plan **driver, const Plan *scan, Jo
     if (access.index || need.layout.keys.count > 0) TRY(LIST_APPEND(arena, &rewriter->needs, need));
     uint64_t probe_cost =
         relation->is_clustered ? CLUSTERED_ROWS_PER_PROBE : SCANNED_ROWS_PER_PROBE;
-    if (access.index && rewriter->bulk_rows * probe_cost <= table_row_count(relation->table)) {
+    if (access.index && probe_count * probe_cost <= table_row_count(relation->table)) {
         return join_through(arena, driver, scan, &access, join);
     }
     return ALLOCATED(*driver =
                          plan_new(arena, (Plan){PLAN_JOIN, PLANS(*driver, scan), .join = join}));
+}
+
+Status lookup_join(Rewriter *rewriter, const Plan **driver, const Plan *scan, JoinNode join) {
+    return look_up(rewriter, rewriter->bulk_rows, driver, scan, join);
+}
+
+Status lookup_always(Rewriter *rewriter, const Plan **driver, const Plan *scan, JoinNode join) {
+    return look_up(rewriter, 0, driver, scan, join);
 }
 
 static Status design_ordered_index(const Lookup *lookup, const OrderedSource *source,

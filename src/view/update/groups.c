@@ -152,7 +152,8 @@ static Status join_stored_groups(Update *update) {
         TRY(ALLOCATED(update->merges[i].old = expression_column(arena, old)));
     }
     TRY(conditions_add_matches(arena, &join.conditions, keys, stage->keys));
-    return lookup_join(update->rewriter, &update->plan, scan, join);
+    // However many rows changed, this probes each group once at most, where a scan reads them all.
+    return lookup_always(update->rewriter, &update->plan, scan, join);
 }
 
 // Adds a column to the plan, so that what follows computes it once.

@@ -9,7 +9,8 @@ static Status find_changed_partitions(Rewriter *rewriter, const Stage *stage, co
     TRY(delta_of_input(rewriter, stage->input, &delta));
     if (stage->limit == 0) TRY(delta_consolidate(rewriter, &delta));
     TRY(ALLOCATED(*keys = plan_aggregate(arena, delta.plan, stage->keys, (AssignmentList){0})));
-    TRY(plan_share(rewriter, keys));
+    // Threads share the groups of an aggregate sooner than they do shared rows.
+    if (!rewriter->bulk_rows || plan_has_join(stage->input)) TRY(plan_share(rewriter, keys));
     return plan_copy(rewriter->query, keys);
 }
 

@@ -23,33 +23,63 @@ static int64_t *weights_of(const Batch *results) {
     return results->columns[results->column_count - 1].values;
 }
 
+static inline bool fields_are_same(const Vector *a, Row a_row, const Vector *b, Row b_row) {
+    size_t a_slot = vector_slot(a, a_row), b_slot = vector_slot(b, b_row);
+    bool is_valid = validity_get(a->validity, a_slot);
+    if (is_valid != validity_get(b->validity, b_slot)) return false;
+    if (!is_valid) return true;
+    if (type_is_string(a->type))
+        return string_equal((const String *)a->values + a_slot, (const String *)b->values + b_slot);
+    size_t width = type_width(a->type);
+    const char *left = (const char *)a->values + a_slot * width;
+    const char *right = (const char *)b->values + b_slot * width;
+    return width == 4   ? memcmp(left, right, 4) == 0
+           : width == 8 ? memcmp(left, right, 8) == 0
+                        : memcmp(left, right, width) == 0;
+}
+
 static bool rows_are_same(const Batch *a, Row a_row, const Batch *b, Row b_row,
                           uint32_t column_count) {
     for (uint32_t i = 0; i < column_count; i++) {
-        Value left = vector_get(&a->columns[i], a_row), right = vector_get(&b->columns[i], b_row);
-        if (!value_same(a->columns[i].type, &left, &right)) return false;
+        if (!fields_are_same(&a->columns[i], a_row, &b->columns[i], b_row)) return false;
     }
     return true;
 }
 
+// Zeroed, it is a free slot.
 typedef struct {
-    const Batch *batch;
-    Row row;
+    uint32_t batch; // Its number, plus one.
+    uint16_t row, hash_bits;
 } Seen;
+_Static_assert(BATCH_ROWS <= UINT16_MAX, "a row's number fits");
 
-static void merge_row(const Stage *stage, Seen *table, uint32_t bits, const Batch *batch, Row row) {
-    uint64_t hash = (uint64_t)hashes_of(batch)[row], mask = (UINT64_C(1) << bits) - 1,
-             slot = hash_integer(hash) >> (64 - bits);
-    for (; table[slot].batch; slot = (slot + 1) & mask) {
-        Seen seen = table[slot];
-        if ((uint64_t)hashes_of(seen.batch)[seen.row] != hash ||
-            !rows_are_same(seen.batch, seen.row, batch, row, stage->stored.count))
-            continue;
-        weights_of(seen.batch)[seen.row] += weights_of(batch)[row];
-        weights_of(batch)[row] = 0;
-        return;
+typedef struct {
+    BatchList results;
+    uint32_t column_count;
+    Seen *slots;
+    uint32_t bits;
+} SeenRows;
+
+static void merge_batch(const SeenRows *seen, uint32_t number) {
+    enum { AHEAD = 8 };
+    const Batch *batch = &seen->results.items[number];
+    const uint64_t *hashes = (const uint64_t *)hashes_of(batch);
+    uint64_t mask = (UINT64_C(1) << seen->bits) - 1;
+    for (Row row = 0; row < batch->row_count; row++) {
+        __builtin_prefetch(&seen->slots[hashes[MIN(row + AHEAD, batch->row_count - 1)] & mask]);
+        Seen own = {number + 1, (uint16_t)row, (uint16_t)(hashes[row] >> 48)};
+        uint64_t slot = hashes[row] & mask;
+        for (Seen other; (other = seen->slots[slot]).batch; slot = (slot + 1) & mask) {
+            const Batch *earlier = &seen->results.items[other.batch - 1];
+            if (other.hash_bits != own.hash_bits ||
+                !rows_are_same(earlier, other.row, batch, row, seen->column_count))
+                continue;
+            weights_of(earlier)[other.row] += weights_of(batch)[row];
+            weights_of(batch)[row] = 0;
+            break;
+        }
+        if (!seen->slots[slot].batch) seen->slots[slot] = own;
     }
-    table[slot] = (Seen){batch, row};
 }
 
 Status stage_consolidate(Arena *arena, const Stage *stage, BatchList results) {
@@ -61,13 +91,12 @@ Status stage_consolidate(Arena *arena, const Stage *stage, BatchList results) {
         for (Row row = 0; row < batch->row_count; row++) retracts |= weights_of(batch)[row] < 0;
     }
     if (!retracts || count == 1) return STATUS_OK;
-    Seen *table;
     uint64_t capacity = next_power_of_two(2 * count);
-    TRY(ARENA_NEW(arena, table, capacity));
-    LIST_EACH (batch, results) {
+    SeenRows seen = {results, stage->stored.count, .bits = (uint32_t)__builtin_ctzll(capacity)};
+    TRY(ARENA_NEW(arena, seen.slots, capacity));
+    for (uint32_t number = 0; number < results.count; number++) {
         TRY(context_check_interrupt(arena->context));
-        for (Row row = 0; row < batch->row_count; row++)
-            merge_row(stage, table, (uint32_t)__builtin_ctzll(capacity), batch, row);
+        merge_batch(&seen, number);
     }
     return STATUS_OK;
 }
