@@ -12,5 +12,5 @@ for setting in segments={1,4} enable_{indexscan,indexjoin,hashjoin,mergejoin,nes
     enable_{hashagg,streamagg,join_reorder,eager_aggregate}=off \
     enable_{partition_pruning,key_filters,reducer}=off; do
     printf '%-32s ' "$setting"
-    "$slt" --set validate_plans=on --set "$setting" "${files[@]}"
+    "$slt" --set "$setting" "${files[@]}"
 done

@@ -20,7 +20,7 @@ static CompileFunction *const compile_functions[PLAN_KIND_COUNT] = {
     [PLAN_MODIFY] = compile_modify,
     [PLAN_INDEX_JOIN] = compile_index_join,
     [PLAN_HASH_JOIN] = compile_hash_join,
-    [PLAN_NESTED_LOOP] = compile_hash_join,
+    [PLAN_NESTED_LOOP] = compile_nested_loop,
     [PLAN_MERGE_JOIN] = compile_merge_join,
     [PLAN_HASH_AGGREGATE] = compile_hash_aggregate,
     [PLAN_STREAM_AGGREGATE] = compile_stream_aggregate,
@@ -66,6 +66,15 @@ void *operator_new(Compiler *compiler, const OperatorClass *class) {
     self->created_before = compiler->compilation->last_created;
     compiler->compilation->last_created = self;
     return self;
+}
+
+Status compile_new_run(Compiler *compiler) {
+    Run *first = compiler->compilation->run;
+    TRY(ARENA_NEW(compiler->arena, compiler->run, 1));
+    *compiler->run = (Run){.next = first->next, .counted_modify = first->counted_modify};
+    pthread_mutex_init(&compiler->run->lock, NULL);
+    first->next = compiler->run;
+    return STATUS_OK;
 }
 
 Status operator_add_input(Compiler *compiler, Operator *self, Operator *input) {

@@ -12,6 +12,7 @@ typedef struct {
 
 // What compiling a whole plan gathers.
 typedef struct {
+    Run *run; // Of the topmost slice. The others follow it.
     LIST(CompiledNode) nodes;
     Operator *last_created;
     OperatorList writers; // They run first, even if nobody reads their rows.
@@ -43,6 +44,8 @@ CompileFunction compile_plan;
 
 // A zeroed struct of `class->size` bytes, with the columns of the node at hand. NULL on failure.
 void *operator_new(Compiler *compiler, const OperatorClass *class);
+// Gives the operators that are compiled next a run of their own.
+Status compile_new_run(Compiler *compiler);
 // Adds an input that the operator drains or reads itself.
 Status operator_add_input(Compiler *compiler, Operator *self, Operator *input);
 // Adds an input whose batches are pushed into the operator.
@@ -102,7 +105,7 @@ Status compile_retention(Compiler *compiler, Operator *holder, const Plan *held)
 CompileFunction compile_scan, compile_index_scan, compile_function_scan, compile_values;
 CompileFunction compile_filter, compile_project, compile_expand, compile_limit, compile_union;
 CompileFunction compile_with, compile_recursive, compile_consumer, compile_spool;
-CompileFunction compile_hash_join, compile_index_join, compile_merge_join;
+CompileFunction compile_hash_join, compile_index_join, compile_merge_join, compile_nested_loop;
 CompileFunction compile_hash_aggregate, compile_stream_aggregate;
 CompileFunction compile_reducer, compile_reduced;
 CompileFunction compile_sort, compile_window, compile_pattern, compile_modify, compile_motion,

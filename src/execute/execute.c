@@ -18,9 +18,11 @@ struct Executable {
 static void destroy(void *resource) {
     Executable *executable = resource;
     executable_stop(executable);
-    run_release_lanes(&executable->run);
-    run_release_arenas(&executable->run);
-    pthread_mutex_destroy(&executable->run.lock);
+    for (Run *run = &executable->run; run; run = run->next) {
+        run_release_lanes(run);
+        run_release_arenas(run);
+        pthread_mutex_destroy(&run->lock);
+    }
 }
 
 // The write whose row count the statement reports, which is never one in a CTE.
@@ -33,7 +35,7 @@ static const Plan *find_top_modify(const Plan *plan) {
 Status executable_create(Query *query, const PlanRoot *root, Executable **result) {
     Executable *executable;
     TRY(ARENA_NEW(query->arena, executable, 1));
-    Run *run = &executable->run;
+    Run *run = executable->compilation.run = &executable->run;
     run->counted_modify = find_top_modify(root->plan);
     pthread_mutex_init(&run->lock, NULL);
     TRY(arena_defer(query->arena, destroy, executable));
@@ -49,10 +51,11 @@ Status executable_create(Query *query, const PlanRoot *root, Executable **result
 
 Status executable_start(Executable *executable, const RunOptions *options) {
     executable_stop(executable);
-    Run *run = &executable->run;
-    run->options = *options;
-    run->context = options->context;
-    run->changed_rows = 0;
+    for (Run *run = &executable->run; run; run = run->next) {
+        run->options = *options;
+        run->context = options->context;
+        run->changed_rows = 0;
+    }
     if (options->measures) {
         for (Operator *each = executable->compilation.last_created; each;
              each = each->created_before)
@@ -94,11 +97,13 @@ void executable_stop(Executable *executable) {
         operator_close(*writer);
     }
     LIST_EACH (holder, executable->compilation.shared) operator_close(*holder);
-    release_large_lanes(&executable->run);
+    for (Run *run = &executable->run; run; run = run->next) release_large_lanes(run);
 }
 
 uint64_t executable_changed_rows(const Executable *executable) {
-    return executable->run.changed_rows;
+    uint64_t count = 0;
+    for (const Run *run = &executable->run; run; run = run->next) count += run->changed_rows;
+    return count;
 }
 
 void executable_describe_run(void *run, const Plan *plan, Buffer *text) {

@@ -140,7 +140,7 @@ size_t operator_memory_budget(const Operator *self) {
     const Memory *memory = self->run->context->memory;
     size_t limit = memory_limit(memory), used = memory_used(memory);
     bool is_tight = used > limit - limit / 4;
-    return limit / (is_tight ? 16 : 8);
+    return limit / (is_tight ? 16 : 8) / (self->run->rival_count + 1);
 }
 
 uint64_t operator_new_dictionary_ids(const Operator *self, uint32_t count) {

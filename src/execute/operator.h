@@ -38,8 +38,10 @@ typedef struct Lane {
     struct Lane *next_free;
 } Lane;
 
-// What the operators of one executable share.
+// What the operators of one executable share. Below a motion, each segment has a run of its own.
 typedef struct Run {
+    struct Run *next;     // Of the same executable.
+    uint32_t rival_count; // How many other segments run beside it, and need as much memory.
     RunOptions options;
     Context *context; // Of the thread that drives the run.
     const Plan *counted_modify;

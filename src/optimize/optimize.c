@@ -1,5 +1,6 @@
 #include "optimize/normalize/normalize.h"
 #include "optimize/reducer/reducer.h"
+#include "optimize/search/homes.h"
 #include "optimize/search/memo.h"
 #include "optimize/validate.h"
 
@@ -10,6 +11,7 @@ const char *feature_name(Feature feature) {
         [FEATURE_HASH_JOIN] = "hashjoin",
         [FEATURE_MERGE_JOIN] = "mergejoin",
         [FEATURE_NESTED_LOOP] = "nestloop",
+        [FEATURE_JOIN_SEARCH] = "join_search",
         [FEATURE_HASH_AGGREGATE] = "hashagg",
         [FEATURE_STREAM_AGGREGATE] = "streamagg",
         [FEATURE_JOIN_REORDER] = "join_reorder",
@@ -35,9 +37,10 @@ Status optimize_normalize(Query *query, const OptimizerSettings *settings, PlanR
 Status optimize_plan(Query *query, const OptimizerSettings *settings, PlanRoot *root) {
     Optimizer *optimizer;
     TRY(start(query, settings, root, &optimizer));
-    TRY(estimate_prepare(optimizer, root));
     Memo memo = {optimizer, query->arena, MAX(settings->segment_count, 1U)};
     if (root->plan->properties->needs_connection) memo.segment_count = 1;
+    if (memo.segment_count > 1) TRY(writes_add_homes(optimizer, &root->plan));
+    TRY(estimate_prepare(optimizer, root));
     Required required = {{root->order}, 1};
     if (memo.segment_count > 1) required.properties.distribution.kind = DISTRIBUTION_SINGLETON;
     TRY(reducer_expose_existence(&memo, &root->plan));
@@ -52,7 +55,7 @@ Status optimize_plan(Query *query, const OptimizerSettings *settings, PlanRoot *
         if (unmoved->node && distribution_is_spread(unmoved->delivered.distribution))
             winner = unmoved;
     }
-    if (settings->memo_text) memo_describe(&memo, settings->memo_text);
+    if (settings->memo_text) TRY(memo_describe(&memo, settings->memo_text));
     if (!winner->node)
         return error_set(arena_error(query->arena), SQLSTATE_INTERNAL_ERROR,
                          "the optimizer found no plan");

@@ -72,8 +72,7 @@ static const char *find_fault(const Place *place, const Plan *plan) {
     case PLAN_HASH_AGGREGATE:
         if (plan->aggregate.keys.count > 0 || plan->aggregate.is_partial) return NULL;
         __attribute__((fallthrough));
-    case PLAN_LIMIT:
-    case PLAN_MODIFY: return place->is_on_every_segment ? "must run on one segment" : NULL;
+    case PLAN_LIMIT: return place->is_on_every_segment ? "must run on one segment" : NULL;
     case PLAN_HASH_JOIN:
     case PLAN_MERGE_JOIN:
         LIST_EACH (key, plan->join.keys) {
@@ -82,6 +81,114 @@ static const char *find_fault(const Place *place, const Plan *plan) {
         }
         return NULL;
     default: return NULL;
+    }
+}
+
+static Distribution placement_of(const Plan *plan, uint32_t input) {
+    return plan->inputs.items[input]->delivered->distribution;
+}
+
+static const char *find_join_placement_fault(const Plan *plan) {
+    Distribution left = placement_of(plan, 0), right = placement_of(plan, 1);
+    bool is_left_spread = distribution_is_spread(left),
+         is_right_spread = distribution_is_spread(right);
+    if (is_left_spread && is_right_spread)
+        return left.kind == DISTRIBUTION_HASHED && right.kind == DISTRIBUTION_HASHED &&
+                       left.keys.count == right.keys.count && plan->join.keys.count > 0
+                   ? NULL
+                   : "has partners on different segments";
+    bool keeps_copies = is_right_spread ? plan->join.kind != JOIN_INNER
+                                        : is_left_spread && plan->join.kind == JOIN_FULL;
+    return keeps_copies ? "would keep an unmatched row on every segment" : NULL;
+}
+
+static const char *find_write_placement_fault(const Plan *plan) {
+    const ModifyNode *modify = &plan->modify;
+    const Placement *placement = &modify->relation->placement;
+    Distribution rows = placement_of(plan, 0);
+    bool is_at_home =
+        modify->kind != MODIFY_INSERT
+            ? modify->home.id && rows.home.id == modify->home.id
+            : placement->kind != PLACEMENT_REPLICATED && distribution_is_spread(rows) &&
+                  (placement->columns.count == 0 || rows.keys.count == placement->columns.count);
+    return is_at_home ? NULL : "writes rows that belong on other segments";
+}
+
+static const char *find_group_placement_fault(const Plan *plan, ColumnList keys) {
+    Distribution rows = placement_of(plan, 0);
+    bool is_together = !distribution_is_spread(rows) || rows.kind == DISTRIBUTION_HASHED ||
+                       column_list_find(keys, rows.home.id) >= 0;
+    return is_together ? NULL : "has groups that span segments";
+}
+
+// For a node that runs on every segment.
+static const char *find_placement_fault(const Plan *plan) {
+    switch (plan->kind) {
+    case PLAN_HASH_JOIN:
+    case PLAN_MERGE_JOIN:
+    case PLAN_NESTED_LOOP: return find_join_placement_fault(plan);
+    case PLAN_MODIFY: return find_write_placement_fault(plan);
+    case PLAN_HASH_AGGREGATE:
+    case PLAN_STREAM_AGGREGATE:
+        return plan->aggregate.is_partial ? NULL
+                                          : find_group_placement_fault(plan, plan->aggregate.keys);
+    case PLAN_WINDOW:
+    case PLAN_PATTERN: return find_group_placement_fault(plan, plan->window.partition);
+    default: return NULL;
+    }
+}
+
+// The search knows when another order is as good, so this asks what the input was held to.
+static bool is_ordered_by(const Plan *input, uint32_t position, SortKey key) {
+    SortKeyList order = input->required->order;
+    return position < order.count && sort_key_equal(order.items[position], key);
+}
+
+static bool has_order(const Plan *input, uint32_t first, SortKeyList order) {
+    for (uint32_t i = 0; i < order.count; i++) {
+        if (!is_ordered_by(input, first + i, order.items[i])) return false;
+    }
+    return true;
+}
+
+static bool has_groups_adjacent(const Plan *input, ColumnList keys) {
+    SortKeyList order = input->required->order;
+    for (uint32_t i = 0; i < keys.count; i++) {
+        if (i == order.count || column_list_find(keys, order.items[i].column.id) < 0) return false;
+    }
+    return true;
+}
+
+static bool has_merge_order(const Plan *join) {
+    for (uint32_t i = 0; i < join->join.keys.count; i++) {
+        const JoinKey *key = &join->join.keys.items[i];
+        if (!is_ordered_by(plan_left(join), i, (SortKey){key->left}) ||
+            !is_ordered_by(plan_right(join), i, (SortKey){key->right}))
+            return false;
+    }
+    return true;
+}
+
+static bool has_searchable_input(const Plan *loop) {
+    const JoinSearch *search = loop->join.search;
+    const Plan *held = loop->inputs.items[!loop->join.holds_left];
+    return !search || (held->kind == PLAN_SPOOL &&
+                       (search->alternatives.count > 0 ||
+                        is_ordered_by(held, 0, (SortKey){join_search_order(search)})));
+}
+
+static bool has_inputs_in_order(const Plan *plan) {
+    switch (plan->kind) {
+    case PLAN_LIMIT: return has_order(plan_input(plan), 0, plan->limit.order);
+    case PLAN_MOTION: return has_order(plan_input(plan), 0, plan->motion.order);
+    case PLAN_STREAM_AGGREGATE: return has_groups_adjacent(plan_input(plan), plan->aggregate.keys);
+    case PLAN_MERGE_JOIN: return has_merge_order(plan);
+    case PLAN_NESTED_LOOP: return has_searchable_input(plan);
+    case PLAN_WINDOW:
+    case PLAN_PATTERN:
+        return has_groups_adjacent(plan_input(plan), plan->window.partition) &&
+               has_order(plan_input(plan), plan->window.partition.count, plan->window.order);
+    default: return true;
     }
 }
 
@@ -111,6 +218,8 @@ static Status enter_input(const Plan *plan, uint32_t input, Place *place) {
 static Status check_node(const Place *place, const Plan *plan) {
     TRY(context_check_stack(place->arena->context));
     const char *fault = find_fault(place, plan);
+    if (!fault && place->is_on_every_segment) fault = find_placement_fault(plan);
+    if (!fault && !has_inputs_in_order(plan)) fault = "reads rows out of order";
     if (fault) return reject(place, plan, fault);
     TRY(check_columns(place, plan));
     if (plan->kind == PLAN_REDUCER) TRY(reducer_validate(place->arena, plan));

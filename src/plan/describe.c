@@ -1,10 +1,8 @@
 #include "plan/describe.h"
 
 #include "pattern/pattern.h"
-
-#include "plan/reducer.h"
-
 #include "plan/build.h"
+#include "plan/reducer.h"
 
 enum { MOST_RANGES_SHOWN = 8 };
 
@@ -136,14 +134,31 @@ static void describe_join_name(Buffer *text, const Plan *plan) {
     if (join->holds_left) buffer_print(text, " holding left");
 }
 
+static void describe_keys(Buffer *text, const char *label, JoinKeyList keys) {
+    for (uint32_t i = 0; i < keys.count; i++) {
+        const JoinKey *key = &keys.items[i];
+        buffer_format(text, "%s%s %s %s", i ? " AND " : label, key->left.name,
+                      key->nulls_match ? "IS NOT DISTINCT FROM" : "=", key->right.name);
+    }
+}
+
+static void describe_search(Buffer *text, const JoinSearch *search) {
+    for (uint32_t i = 0; i < search->alternatives.count; i++)
+        describe_keys(text, i ? " or " : " hashing ", search->alternatives.items[i]);
+    if (search->floor.value) buffer_format(text, " seeking %s", search->floor.held.name);
+    describe_expression(text, " from ", search->floor.value);
+    if (!search->ceiling.value) return;
+    if (search->ceiling.held.id != search->floor.held.id)
+        buffer_format(text, " %s %s", search->floor.value ? "and" : "seeking",
+                      search->ceiling.held.name);
+    describe_expression(text, " up to ", search->ceiling.value);
+}
+
 static void describe_join(Buffer *text, const Plan *plan) {
     const JoinNode *join = &plan->join;
     describe_join_name(text, plan);
-    for (uint32_t i = 0; i < join->keys.count; i++) {
-        const JoinKey *key = &join->keys.items[i];
-        buffer_format(text, "%s%s %s %s", i ? " AND " : " on ", key->left.name,
-                      key->nulls_match ? "IS NOT DISTINCT FROM" : "=", key->right.name);
-    }
+    if (join->search) describe_search(text, join->search);
+    describe_keys(text, " on ", join->keys);
     describe_conditions(text, join->keys.count ? " AND " : " on ", join->conditions);
     describe_expression(text, " testing ", join->mark_test);
     if (!join->lookup) return;
@@ -206,7 +221,7 @@ static void describe_modify(Buffer *text, const ModifyNode *modify) {
 }
 
 static void describe_motion(Buffer *text, const MotionNode *motion) {
-    static const char *const kinds[] = {"Gather", "Redistribute", "Broadcast", "Random"};
+    static const char *const kinds[] = {"Gather", "Redistribute", "Broadcast", "Random", "Routed"};
     buffer_format(text, "%s Motion", kinds[motion->kind]);
     if (motion->keys.count > 0) {
         buffer_print(text, " by ");
@@ -221,13 +236,16 @@ static void describe_motion(Buffer *text, const MotionNode *motion) {
 
 void plan_describe_properties(Buffer *text, const PhysicalProperties *properties) {
     static const char *const distributions[] = {"any",     "non-singleton", "singleton", "random",
-                                                "hashed ", "replicated",    "universal"};
+                                                "hashed ", "replicated",    "universal", "routed"};
     static const char *const rewindabilities[] = {"", ", rescannable", ", rewindable",
                                                   ", mark and restore"};
     const Distribution *distribution = &properties->distribution;
     buffer_format(text, "{%s", distributions[distribution->kind]);
     if (distribution->kind == DISTRIBUTION_HASHED) plan_describe_columns(text, distribution->keys);
     if (distribution->is_exact) buffer_print(text, " exactly");
+    if (distribution->home.id)
+        buffer_format(text, "%s by %s", distribution->kind == DISTRIBUTION_ROUTED ? "" : ", routed",
+                      distribution->home.name);
     if (properties->order.count > 0) {
         buffer_print(text, ", order ");
         plan_describe_order(text, properties->order);
@@ -274,7 +292,6 @@ void plan_describe(Buffer *text, const Plan *plan) {
     case PLAN_MERGE_JOIN:
     case PLAN_NESTED_LOOP: describe_join(text, plan); break;
     case PLAN_AGGREGATE:
-
     case PLAN_HASH_AGGREGATE:
     case PLAN_STREAM_AGGREGATE:
         describe_aggregate(text,

@@ -26,16 +26,21 @@ typedef enum {
     DISTRIBUTION_HASHED,
     DISTRIBUTION_REPLICATED,
     DISTRIBUTION_UNIVERSAL, // Only derived: constants, which any segment can compute alone.
+    DISTRIBUTION_ROUTED,    // Each row is on the segment that its `home` names.
 } DistributionKind;
 
 typedef struct {
     DistributionKind kind;
     ColumnList keys;
     bool is_exact; // Of a requirement: hashing on only some of the keys will not do.
+    // Rows that have not moved since their scan are routed, whatever else they are. Id zero for
+    // none.
+    Column home;
 } Distribution;
 
 static inline bool distribution_is_spread(Distribution distribution) {
-    return distribution.kind == DISTRIBUTION_RANDOM || distribution.kind == DISTRIBUTION_HASHED;
+    return distribution.kind == DISTRIBUTION_RANDOM || distribution.kind == DISTRIBUTION_HASHED ||
+           distribution.kind == DISTRIBUTION_ROUTED;
 }
 
 // Each satisfies those before it.

@@ -54,6 +54,8 @@ typedef LIST(const Plan *) PlanList;
 
 // The id of the partition that holds the row, as an integer. See also POSITION_ROW_ID.
 #define POSITION_PARTITION (UINT32_MAX - 2)
+// The number of the segment that holds the row, as an integer.
+#define POSITION_SEGMENT (UINT32_MAX - 3)
 
 typedef enum {
     SCAN_CURRENT,
@@ -105,6 +107,24 @@ typedef struct {
 } JoinKey;
 typedef LIST(JoinKey) JoinKeyList;
 
+// A column of the held rows, and a value of the streamed row. The value is NULL for no bound.
+typedef struct {
+    Column held;
+    const Expression *value;
+} JoinBound;
+
+// Spares a nested loop the pairs that cannot meet its conditions, which it still tests in full.
+// It has bounds or alternatives, and not both.
+typedef struct {
+    JoinBound floor, ceiling;       // A partner's column is at least the one, at most the other.
+    LIST(JoinKeyList) alternatives; // Partners agree on all the keys of one of these.
+} JoinSearch;
+
+// The held rows of a search with bounds are in ascending order of this column.
+static inline Column join_search_order(const JoinSearch *search) {
+    return search->ceiling.value ? search->ceiling.held : search->floor.held;
+}
+
 // A right join is a left join with its inputs swapped.
 typedef struct {
     JoinKind kind;
@@ -116,8 +136,9 @@ typedef struct {
     const Expression *mark_test;
 
     JoinKeyList keys;
-    bool holds_left;        // The left input is built or held, and the right one streams past it.
-    const ScanNode *lookup; // An index join's right side.
+    bool holds_left;          // The left input is built or held, and the right one streams past it.
+    const ScanNode *lookup;   // An index join's right side.
+    const JoinSearch *search; // Of a nested loop. May be NULL.
 } JoinNode;
 
 // DISTINCT is an aggregate with only keys. The binder builds grouping sets from plain groups.
@@ -264,6 +285,7 @@ typedef struct {
     ModifyKind kind;
     const Relation *relation;
     Column row_id, partition; // Of the row to update or delete.
+    Column home;              // Its segment, in a plan for several. Id zero if that is not known.
     ColumnList values;        // The whole new row, in the table's types.
     ColumnList written; // Defined here: the row as stored. Empty for a delete, or if unwanted.
     const OnConflict *conflict;
@@ -275,6 +297,7 @@ typedef enum {
     MOTION_REDISTRIBUTE,
     MOTION_BROADCAST,
     MOTION_RANDOM,
+    MOTION_ROUTED, // Its one key is the number of the receiving segment.
 } MotionKind;
 
 // Ends a slice, which is the part of the plan down to the next motions.

@@ -86,6 +86,27 @@ static Status on_scan(const Pass *pass, ScanNode *scan) {
     return STATUS_OK;
 }
 
+static Status on_keys(const Pass *pass, JoinKeyList *keys) {
+    TRY(OWN(pass, keys));
+    LIST_EACH (key, *keys) {
+        TRY(on_used(pass, &key->left));
+        TRY(on_used(pass, &key->right));
+    }
+    return STATUS_OK;
+}
+
+static Status on_search(const Pass *pass, const JoinSearch **place) {
+    JoinSearch search = **place;
+    TRY(on_used(pass, &search.floor.held));
+    TRY(on_expression(pass, &search.floor.value));
+    TRY(on_used(pass, &search.ceiling.held));
+    TRY(on_expression(pass, &search.ceiling.value));
+    TRY(OWN(pass, &search.alternatives));
+    LIST_EACH (keys, search.alternatives) TRY(on_keys(pass, keys));
+    return pass->changes ? ALLOCATED(*place = arena_copy(pass->arena, &search, sizeof search))
+                         : STATUS_OK;
+}
+
 static Status on_join(const Pass *pass, JoinNode *join) {
     if (join->lookup) {
         ScanNode lookup = *join->lookup;
@@ -93,11 +114,8 @@ static Status on_join(const Pass *pass, JoinNode *join) {
         if (pass->changes)
             TRY(ALLOCATED(join->lookup = arena_copy(pass->arena, &lookup, sizeof lookup)));
     }
-    TRY(OWN(pass, &join->keys));
-    LIST_EACH (key, join->keys) {
-        TRY(on_used(pass, &key->left));
-        TRY(on_used(pass, &key->right));
-    }
+    if (join->search) TRY(on_search(pass, &join->search));
+    TRY(on_keys(pass, &join->keys));
     TRY(on_expressions(pass, &join->conditions));
     TRY(on_expression(pass, &join->mark_test));
     return on_defined(pass, &join->mark);
@@ -151,6 +169,7 @@ static Status on_union(const Pass *pass, UnionNode *node) {
 static Status on_modify(const Pass *pass, ModifyNode *modify) {
     TRY(on_used(pass, &modify->row_id));
     TRY(on_used(pass, &modify->partition));
+    TRY(on_used(pass, &modify->home));
     TRY(on_used_list(pass, &modify->values));
     TRY(on_defined_list(pass, &modify->written));
     if (!modify->conflict) return STATUS_OK;

@@ -206,11 +206,23 @@ class Generator:
         if kind == "CROSS":
             return f"({left} CROSS JOIN {right})", columns
         keys = [self.column(Scope(side), "int") for side in (left_columns, right_columns)]
-        tests = [" = ".join(keys)] if kind == "FULL" or self.chance(0.8) else []
+        tests = [" = ".join(keys)] if kind == "FULL" or self.chance(0.7) else []
+        if not tests and self.chance(0.6):
+            tests.append(self.searchable(left_columns, right_columns))
         if not tests or self.chance(0.35):
             depth = 0 if kind == "FULL" else scope.depth
             tests.append(self.condition(replace(scope, own=columns, depth=depth), 1))
         return f"({left} {kind} JOIN {right} ON {' AND '.join(tests)})", columns
+
+    def searchable(self, *sides):
+        """A join condition with no key: a band, an overlap, or a choice of keys."""
+        is_choice = self.chance(0.4)
+        operators = ("=", "IS NOT DISTINCT FROM") if is_choice else ("<", "<=", ">", ">=")
+        tests = []
+        for _ in range(self.random.randint(1, 3)):
+            left, right = (self.column(Scope(side), "int") for side in sides)
+            tests.append(f"{left} {self.pick(*operators)} {right}{self.pick('', '', ' + 2')}")
+        return f"({(' OR ' if is_choice else ' AND ').join(tests)})"
 
     def source(self, scope):
         count = self.pick(1, 1, 2, 2, 3, 4) if scope.depth >= 2 else self.pick(1, 1, 1, 2)

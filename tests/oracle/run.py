@@ -71,9 +71,7 @@ def record_answers(postgres, seed, count, scale):
 
 
 def check(runner, path, settings):
-    options = [
-        f"--set={setting}" for setting in ["validate_plans=on", "statement_timeout=20s", *settings]
-    ]
+    options = [f"--set={setting}" for setting in ["statement_timeout=20s", *settings]]
     command = [str(runner), "--show=1000", *options, str(path)]
     result = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
     if result.returncode != 0:

@@ -27,7 +27,9 @@ static bool read_options(int argc, char **argv, Options *options) {
                                           {"check", no_argument, NULL, 'c'},
                                           {"show", required_argument, NULL, 'n'},
                                           {0}};
-    size_t setting_count = 0;
+    options->settings[0] = "validate_plans";
+    options->settings[1] = "on";
+    size_t setting_count = 1;
     for (int letter; (letter = getopt_long(argc, argv, "", known, NULL)) != -1;) {
         if (letter == '?' || (letter == 's' && !add_setting(options, &setting_count, optarg)))
             return false;

@@ -9,6 +9,12 @@
 #include "data/text_form.h"
 #include "freshet.h"
 
+#ifdef NDEBUG
+#define ON_IN_TEST_BUILDS "off"
+#else
+#define ON_IN_TEST_BUILDS "on"
+#endif
+
 typedef struct Definition Definition;
 typedef Status SettingParser(const Definition *definition, SettingValue *value);
 
@@ -307,7 +313,7 @@ static const Definition definitions[SETTING_FIRST_FEATURE] = {
                                        .choices = isolations},
     [SETTING_TRANSACTION_READ_ONLY] = {"transaction_read_only", parse_boolean, "off",
                                        "Whether this transaction is read-only."},
-    [SETTING_VALIDATE_PLANS] = {"validate_plans", parse_boolean, "off",
+    [SETTING_VALIDATE_PLANS] = {"validate_plans", parse_boolean, ON_IN_TEST_BUILDS,
                                 "Checks each plan's properties before it runs."},
 };
 

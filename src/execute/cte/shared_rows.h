@@ -11,3 +11,8 @@ typedef struct SharedRows {
     // Gives a sealed store of one part, computing it if need be.
     Status (*fetch)(Operator *owner, Store **store);
 } SharedRows;
+
+// Compiles an input whose rows its reader goes through many times. A spool or a CTE has them
+// already, and any other input gets a holder. The operator's columns are those of the store.
+Status compile_rewindable(Compiler *compiler, const Plan *plan, Operator **rewindable);
+Status rewindable_fetch(Operator *rewindable, Store **store);

@@ -14,6 +14,11 @@ static Status advance_consumer(Operator *self, Phase *phase) {
     return store->row_count > 0 ? holding_phase(self, store, 0, phase) : STATUS_OK;
 }
 
+// Only a spool has an input. A CTE's rows are for other consumers too.
+static Status push_through_spool(Operator *self, ColumnId column, JoinFilter *filter) {
+    return self->inputs.count > 0 ? operator_pass_filter(self, column, filter) : STATUS_OK;
+}
+
 static const OperatorClass consumer_class = {
     .size = sizeof(Consumer),
     .state_size = sizeof(HoldingState),
@@ -21,6 +26,7 @@ static const OperatorClass consumer_class = {
     .advance = advance_consumer,
     .begin = holding_begin,
     .read = holding_read,
+    .push_filter = push_through_spool,
 };
 
 static Status add_consumer(Compiler *compiler, const SharedRows *shared, Operator **result) {
@@ -32,17 +38,18 @@ static Status add_consumer(Compiler *compiler, const SharedRows *shared, Operato
     return STATUS_OK;
 }
 
+static Status add_cte_consumer(Compiler *compiler, const ConsumerNode *node, Operator **result) {
+    const SharedRows *shared = compiler->ctes;
+    while (shared && shared->cte != node->cte) shared = shared->outer;
+    if (shared) return add_consumer(compiler, shared, result);
+    return error_set(arena_error(compiler->arena), SQLSTATE_INTERNAL_ERROR,
+                     "CTE \"%s\" is read outside of its producer", node->name ? node->name : "");
+}
+
 Status compile_consumer(Compiler *compiler, const Plan *plan, Operator **result) {
     Arena *arena = compiler->arena;
     const ConsumerNode *node = &plan->consumer;
-    const SharedRows *shared = compiler->ctes;
-    while (shared && shared->cte != node->cte) shared = shared->outer;
-    if (!shared) {
-        return error_set(arena_error(arena), SQLSTATE_INTERNAL_ERROR,
-                         "CTE \"%s\" is read outside of its producer",
-                         node->name ? node->name : "");
-    }
-    TRY(add_consumer(compiler, shared, result));
+    TRY(add_cte_consumer(compiler, node, result));
     NumberList places;
     TRY(compile_positions(compiler, node->defined, plan->columns, &places));
     AssignmentList assignments = {0};
@@ -86,9 +93,47 @@ Status compile_with(Compiler *compiler, const Plan *plan, Operator **result) {
     return operator_add_input(compiler, *result, shared->owner);
 }
 
-Status compile_spool(Compiler *compiler, const Plan *plan, Operator **result) {
+static Status spool_rows(Compiler *compiler, const Plan *input, ColumnList columns,
+                         Operator **result) {
     SharedRows *shared;
-    TRY(share_rows(compiler, plan->inputs.items[0], plan->columns, &shared));
+    TRY(share_rows(compiler, input, columns, &shared));
     TRY(add_consumer(compiler, shared, result));
     return operator_add_input(compiler, *result, shared->owner);
+}
+
+Status compile_spool(Compiler *compiler, const Plan *plan, Operator **result) {
+    return spool_rows(compiler, plan->inputs.items[0], plan->columns, result);
+}
+
+// Gives the shared columns the consumer's ids, unless it reads one of them twice.
+static Status rename_shared(Arena *arena, const ConsumerNode *node, ColumnList *columns,
+                            bool *is_renamed) {
+    TRY(LIST_UNSHARE(arena, columns));
+    *is_renamed = true;
+    for (uint32_t i = 0; i < node->defined.count && *is_renamed; i++) {
+        int32_t position = column_list_find(*columns, node->sources.items[i]);
+        *is_renamed = position >= 0;
+        if (*is_renamed) columns->items[position] = node->defined.items[i];
+    }
+    return STATUS_OK;
+}
+
+Status compile_rewindable(Compiler *compiler, const Plan *plan, Operator **rewindable) {
+    if (plan->kind == PLAN_SPOOL) return compile_plan(compiler, plan, rewindable);
+    bool is_shared = false;
+    if (plan->kind == PLAN_CONSUMER) {
+        TRY(add_cte_consumer(compiler, &plan->consumer, rewindable));
+        TRY(rename_shared(compiler->arena, &plan->consumer, &(*rewindable)->columns, &is_shared));
+    }
+    if (!is_shared) return spool_rows(compiler, plan, plan->columns, rewindable);
+    return LIST_APPEND(compiler->arena, &compiler->compilation->nodes,
+                       (CompiledNode){plan, *rewindable});
+}
+
+Status rewindable_fetch(Operator *rewindable, Store **store) {
+    const SharedRows *shared = ((const Consumer *)rewindable)->shared;
+    operator_open(rewindable);
+    TRY(shared->fetch(shared->owner, store));
+    if (rewindable->run->options.measures) rewindable->measures.rows += (*store)->row_count;
+    return STATUS_OK;
 }

@@ -107,8 +107,7 @@ Status join_build_compile(Compiler *compiler, Operator *input, const Matcher *ma
     TRY(ALLOCATED(build));
     build->base.columns = input->columns;
     build->matcher = matcher;
-    build->may_partition =
-        compiler->plan->kind == PLAN_HASH_JOIN && matcher->keys.count > matcher->tested_key_count;
+    build->may_partition = matcher->keys.count > matcher->tested_key_count;
     TRY(operator_add_input(compiler, &build->base, input));
     TRY(compile_feed(compiler, input->columns, &build->parts));
     return operator_add_input(compiler, &build->base, build->parts);

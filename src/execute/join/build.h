@@ -1,4 +1,4 @@
-// execute/join/build.h: the held side of a hash join or nested loop.
+// execute/join/build.h: the held side of a hash join.
 // It is an operator of its own, so that a recursion can keep it from round to round.
 #pragma once
 

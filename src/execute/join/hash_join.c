@@ -1,4 +1,4 @@
-// Hash joins, and nested loops, which are hash joins with no keys.
+// Hash joins.
 // If the held side outgrows memory, both sides are cut into parts by their keys, and each pair of
 // parts is joined in turn.
 #include "execute/join/build.h"

@@ -9,7 +9,6 @@ enum {
     DIRECT_SPREAD = 3,
     RANKED_SPREAD = 256,
     FREE_CODE_COUNT = 64,
-    SHORTEST_RUN = 128,
     PREFETCH_DISTANCE = 16,
     ENCODED_SLICE_ROWS = 16 * BATCH_ROWS,
 };
@@ -264,7 +263,6 @@ Status join_table_build(Operator *owner, Arena *arena, const Rows *rows, KeyPair
                         const uint8_t *is_included, JoinTable *table) {
     uint32_t count = rows->row_count;
     *table = (JoinTable){.keys = keys, .kind = JOIN_TABLE_HASHED};
-    table->is_one_run = keys.count == 0 && !is_included && count >= SHORTEST_RUN;
     TRY(choose_coding(arena, rows, table));
     Encoding work = {table, rows};
     TRY(ARENA_TAKE(arena, work.codes, count));

@@ -22,7 +22,6 @@ typedef struct {
     JoinTableKind kind;
     IntegerRange *ranges; // One for each key, if it is exact.
     bool is_exact;        // Equal codes mean equal keys.
-    bool is_one_run;      // With no keys: the one chain is all the rows, and they are not few.
     uint32_t code_count, head_count, shift;
     uint64_t *words;
     Row *heads;

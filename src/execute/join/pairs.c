@@ -45,6 +45,18 @@ Status join_logic_compile(Compiler *compiler, Operator *self, ColumnList streame
     return compile_program(compiler, self, join->conditions, input, &logic->conditions);
 }
 
+Status pairs_of_run(Arena *arena, Row streamed_row, Row first, uint32_t count, Pairs *pairs) {
+    Row *restrict streamed, *restrict held;
+    TRY(ARENA_TAKE(arena, streamed, count));
+    TRY(ARENA_TAKE(arena, held, count));
+    for (uint32_t i = 0; i < count; i++) {
+        streamed[i] = streamed_row;
+        held[i] = first + i;
+    }
+    *pairs = (Pairs){streamed, held, count, .is_run = true};
+    return STATUS_OK;
+}
+
 static Status view_held_column(Arena *arena, const JoinSides *sides, uint32_t position,
                                const Pairs *pairs, Vector *view) {
     const Vector *column = &sides->held->columns[position];

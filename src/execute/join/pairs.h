@@ -11,6 +11,13 @@ typedef struct {
     uint64_t dictionary_id; // If nonzero, the first of one for each held column.
 } JoinSides;
 
+// Work on a column of few rows is worth doing once a row, and not once a pair. Zero for many rows.
+static inline uint64_t held_dictionary_id(const Operator *owner, const Rows *rows) {
+    enum { LARGEST_DICTIONARY = 4096 };
+    bool is_dictionary = rows->row_count > 1 && rows->row_count <= LARGEST_DICTIONARY;
+    return is_dictionary ? operator_new_dictionary_ids(owner, rows->column_count) : 0;
+}
+
 // A NULL list means all of that side's rows, in order.
 typedef struct {
     const Row *streamed, *held;
@@ -43,6 +50,8 @@ Status join_add_needed_columns(Arena *arena, const Plan *plan, ColumnSet *needed
 Status join_logic_compile(Compiler *compiler, Operator *self, ColumnList streamed, ColumnList held,
                           const Expression *mark_test, JoinLogic *logic);
 
+// One streamed row with `count` held rows, from `first` on.
+Status pairs_of_run(Arena *arena, Row streamed_row, Row first, uint32_t count, Pairs *pairs);
 Status pairs_view(Arena *arena, const PairLayout *layout, const JoinSides *sides,
                   const Pairs *pairs, Batch *batch);
 // Keeps the pairs at the given places. The list becomes the pairs' own.

@@ -1,18 +1,21 @@
 #include "execute/join/probe.h"
 
-// Work on a column of so few rows is worth doing once a row, and not once a pair.
-enum { LARGEST_DICTIONARY = 4096 };
-
-Status matcher_compile(Compiler *compiler, Operator *self, JoinKeyList keys, bool holds_left,
-                       ColumnList streamed, ColumnList held, Matcher *matcher) {
-    const JoinNode *node = &self->plan->join;
+Status key_pairs_compile(Compiler *compiler, JoinKeyList keys, bool holds_left, ColumnList streamed,
+                         ColumnList held, KeyPairList *pairs) {
     LIST_EACH (key, keys) {
         KeyPair pair = {.nulls_match = key->nulls_match};
         TRY(compile_position(compiler, held, (holds_left ? key->left : key->right).id, &pair.held));
         TRY(compile_position(compiler, streamed, (holds_left ? key->right : key->left).id,
                              &pair.streamed));
-        TRY(LIST_APPEND(compiler->arena, &matcher->keys, pair));
+        TRY(LIST_APPEND(compiler->arena, pairs, pair));
     }
+    return STATUS_OK;
+}
+
+Status matcher_compile(Compiler *compiler, Operator *self, JoinKeyList keys, bool holds_left,
+                       ColumnList streamed, ColumnList held, Matcher *matcher) {
+    const JoinNode *node = &self->plan->join;
+    TRY(key_pairs_compile(compiler, keys, holds_left, streamed, held, &matcher->keys));
     bool keeps_left = node->kind != JOIN_INNER && node->kind != JOIN_SEMI;
     matcher->tested_key_count = keys.count - node->keys.count;
     matcher->keeps_streamed = node->kind == JOIN_FULL || (keeps_left && !holds_left);
@@ -36,9 +39,7 @@ static Status find_doubtful(const Matcher *matcher, Arena *arena, const Batch *r
 
 Status held_rows_index(const Matcher *matcher, Operator *owner, Arena *arena, HeldRows *held) {
     const Rows *rows = &held->rows;
-    bool is_dictionary = rows->row_count > 1 && rows->row_count <= LARGEST_DICTIONARY;
-    held->dictionary_id =
-        is_dictionary ? operator_new_dictionary_ids(owner, rows->column_count) : 0;
+    held->dictionary_id = held_dictionary_id(owner, rows);
     TRY(join_table_build(owner, arena, rows, matcher->keys, NULL, &held->table));
     const JoinLogic *logic = &matcher->logic;
     if (join_emits_pairs(logic->kind) || (matcher->judges_held && logic->conditions))
@@ -83,31 +84,9 @@ static Status take_heads(Probe *probe, Arena *arena, Pairs *pairs) {
     return STATUS_OK;
 }
 
-// Pairs a row with the held rows from `*head` on, and moves that past them.
-static Status take_run(const Probe *probe, Arena *arena, Row row, Row *head, uint32_t most,
-                       Pairs *pairs) {
-    Row first = *head, *restrict streamed, *restrict held;
-    uint32_t left = probe->held->rows.row_count - first, count = MIN(left, most);
-    TRY(ARENA_TAKE(arena, streamed, count));
-    TRY(ARENA_TAKE(arena, held, count));
-    for (uint32_t i = 0; i < count; i++) {
-        streamed[i] = row;
-        held[i] = first + i;
-    }
-    *head = count < left ? first + count : NO_ROW;
-    *pairs = (Pairs){streamed, held, count, .is_run = true};
-    return STATUS_OK;
-}
-
 static Status take_chains(Probe *probe, Arena *arena, Pairs *pairs) {
     const Row *restrict next = probe->held->table.next;
     if (!next) return take_heads(probe, arena, pairs);
-    if (probe->held->table.is_one_run) {
-        Row *head = &probe->heads[probe->row];
-        TRY(take_run(probe, arena, probe->row, head, BATCH_ROWS, pairs));
-        probe->row += *head == NO_ROW;
-        return STATUS_OK;
-    }
     Row *streamed, *held, row = probe->row;
     uint64_t most = (uint64_t)(probe->streamed.row_count - row) * probe->held->rows.row_count;
     uint32_t room = (uint32_t)MIN(most, (uint64_t)BATCH_ROWS), count = 0;
@@ -132,7 +111,7 @@ static Status take_chains(Probe *probe, Arena *arena, Pairs *pairs) {
 // each held row that says the rest of its chain has none such, so repeated keys cost little.
 static Status take_unmatched(Probe *probe, Arena *arena, Pairs *pairs) {
     const JoinTable *table = &probe->held->table;
-    if (!table->next || table->is_one_run) return take_chains(probe, arena, pairs);
+    if (!table->next) return take_chains(probe, arena, pairs);
     const Verdict *verdicts = probe->held_verdicts;
     uint8_t *is_settled = probe->held_verdicts + probe->held->rows.row_count;
     Row *streamed, *held;
@@ -167,29 +146,9 @@ static bool chain_decides(const JoinLogic *logic, const JoinTable *table) {
     return table->is_exact && !logic->conditions && !logic->mark_test;
 }
 
-static Status judge_by_runs(const Probe *probe, const JoinLogic *logic, Lane *lane, Row *heads,
-                            Verdict enough, Verdict *verdicts) {
-    enum { FIRST_LENGTH = 64 };
-    JoinSides sides = sides_of(probe);
-    ArenaMark mark = arena_mark(&lane->scratch);
-    for (Row row = 0; row < probe->streamed.row_count; row++) {
-        for (uint32_t length = FIRST_LENGTH; heads[row] != NO_ROW && verdicts[row] < enough;
-             length = BATCH_ROWS) {
-            Pairs pairs;
-            TRY(take_run(probe, &lane->scratch, row, &heads[row], length, &pairs));
-            TRY(pairs_apply_conditions(logic, lane, &sides, &pairs));
-            TRY(pairs_judge(logic, lane, &sides, &pairs, false, verdicts));
-            arena_rewind(&lane->scratch, mark);
-            if (length == BATCH_ROWS) TRY(context_check_interrupt(lane->context));
-        }
-    }
-    return STATUS_OK;
-}
-
 // Walks all the chains a few steps at a time, and drops a row once its verdict is `enough`.
 static Status judge_by_chains(const Probe *probe, const JoinLogic *logic, const JoinTable *table,
                               Lane *lane, Row *heads, Verdict enough, Verdict *verdicts) {
-    if (table->is_one_run) return judge_by_runs(probe, logic, lane, heads, enough, verdicts);
     Arena *arena = &lane->scratch;
     JoinSides sides = sides_of(probe);
     Row *active, *streamed, *held;

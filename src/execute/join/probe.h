@@ -14,6 +14,8 @@ typedef struct {
     bool judges_held;    // Held rows come out at the end, by their verdicts.
 } Matcher;
 
+Status key_pairs_compile(Compiler *compiler, JoinKeyList keys, bool holds_left, ColumnList streamed,
+                         ColumnList held, KeyPairList *pairs);
 // `keys` are those of the operator's node, then any tested ones.
 Status matcher_compile(Compiler *compiler, Operator *self, JoinKeyList keys, bool holds_left,
                        ColumnList streamed, ColumnList held, Matcher *matcher);

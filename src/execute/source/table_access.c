@@ -7,7 +7,7 @@ static Status add_read_columns(Arena *arena, const ScanNode *scan, ColumnSet col
                                ScanShape *shape) {
     for (uint32_t i = 0; i < scan->read.count; i++) {
         uint32_t position = scan->positions.items[i];
-        if (position == POSITION_PARTITION) continue;
+        if (position == POSITION_PARTITION || position == POSITION_SEGMENT) continue;
         if (!column_set_contains(columns, scan->read.items[i].id)) continue;
         TRY(LIST_APPEND(arena, &shape->columns, scan->read.items[i]));
         TRY(LIST_APPEND(arena, &shape->positions, position));
@@ -33,7 +33,7 @@ Status compile_table_read(Compiler *compiler, Operator *self, const ScanNode *sc
     return scan_compile(arena, &shape, program);
 }
 
-// Emits exactly the plan's columns, among which the partition's id is a constant.
+// Emits exactly the plan's columns, among which the partition and the segment are constants.
 static Status compile_table_columns(Compiler *compiler, const Plan *plan, const Relation *table,
                                     Operator **top) {
     Arena *arena = compiler->arena;
@@ -41,10 +41,11 @@ static Status compile_table_columns(Compiler *compiler, const Plan *plan, const 
     LIST_EACH (column, plan->columns) {
         uint32_t place;
         TRY(compile_position(compiler, plan->scan.read, column->id, &place));
+        uint32_t position = plan->scan.positions.items[place];
+        uint32_t number = position == POSITION_PARTITION ? table->id : compiler->place.number;
         const Expression *value =
-            plan->scan.positions.items[place] == POSITION_PARTITION
-                ? expression_constant(arena, column->type,
-                                      value_from_integer(column->type, table->id))
+            position == POSITION_PARTITION || position == POSITION_SEGMENT
+                ? expression_constant(arena, column->type, value_from_integer(column->type, number))
                 : expression_column(arena, *column);
         TRY(ALLOCATED(value));
         TRY(LIST_APPEND(arena, &assignments, (Assignment){*column, value}));

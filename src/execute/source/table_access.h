@@ -5,7 +5,7 @@
 #include "execute/compile.h"
 
 // Reads those of the node's columns that are wanted, from a table that holds some of its rows.
-// POSITION_PARTITION is not stored, and so never among the outputs.
+// POSITION_PARTITION and POSITION_SEGMENT are not stored, and so never among the outputs.
 Status compile_table_read(Compiler *compiler, Operator *self, const ScanNode *scan,
                           const Relation *table, ColumnSet wanted, const ScanProgram **program,
                           ColumnList *outputs);

@@ -218,11 +218,16 @@ static Status estimate_afresh(Optimizer *optimizer, const Plan *plan, ColumnId i
     double rows;
     TRY(optimizer_check(optimizer));
     TRY(estimate_rows(optimizer, plan, &rows));
+    Searched *known = &plan->properties->search;
+    LIST_EACH (statistics, known->statistics) {
+        *column = statistics->estimate;
+        if (statistics->id == id) return STATUS_OK;
+    }
     *column = guess(rows);
-    if (column_set_contains(plan->properties->output, id))
-        TRY(trace(optimizer, plan, id, rows, column));
+    if (!column_set_contains(plan->properties->output, id)) return STATUS_OK;
+    TRY(trace(optimizer, plan, id, rows, column));
     column->distinct = rows_clamp(MIN(column->distinct, rows));
-    return STATUS_OK;
+    return LIST_APPEND(optimizer->arena, &known->statistics, (ColumnStatistics){id, *column});
 }
 
 typedef struct TracedColumn {

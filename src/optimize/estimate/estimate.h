@@ -16,6 +16,11 @@ typedef struct {
     bool is_guess;
 } ColumnEstimate;
 
+typedef struct ColumnStatistics {
+    ColumnId id;
+    ColumnEstimate estimate;
+} ColumnStatistics;
+
 // Where the columns of an expression come from: a table before its filters, or else some plans.
 typedef struct {
     const ScanNode *scan;
@@ -34,6 +39,7 @@ Status estimate_groups(Optimizer *optimizer, const Plan *plan, ColumnList keys, 
 double estimate_width(const Optimizer *optimizer, ColumnList columns);        // In bytes.
 double estimate_table_rows(const Optimizer *optimizer, const ScanNode *scan); // Before its filters.
 
+// Requires statistics of one column, and so of whichever columns below that one comes from.
 Status estimate_column(Optimizer *optimizer, const Plan *plan, ColumnId id, ColumnEstimate *column);
 Status estimate_expression(Optimizer *optimizer, ColumnSource source, const Expression *expression,
                            ColumnEstimate *estimate);

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "optimize/join/graph.h"
+#include "optimize/logical/pruning.h"
 
 enum {
     EMPTY_TABLE_ROWS = 1000, // An empty table is about to be filled, and the plan may be kept.
@@ -81,12 +82,36 @@ Status estimate_groups(Optimizer *optimizer, const Plan *plan, ColumnList keys, 
     return STATUS_OK;
 }
 
+// A few of the partitions that are left stand for all of those.
+static Status estimate_partitioned(Optimizer *optimizer, const Plan *plan, double *rows) {
+    enum { MOST_SAMPLED_PARTITIONS = 8 };
+    RelationList partitions;
+    TRY(partitions_prune(optimizer, plan, &partitions));
+    uint32_t stride = partitions.count / MOST_SAMPLED_PARTITIONS + 1, skipped = 0;
+    double total = 0, tried = 0, kept = 0, share;
+    ScanNode part = plan->scan;
+    LIST_EACH (partition, partitions) {
+        double count = count_rows(optimizer->query->catalog, *partition);
+        total += count;
+        if (count == 0 || skipped++ % stride != 0) continue;
+        part.relation = *partition;
+        TRY(estimate_scan_selectivity(optimizer, &part, part.filters, &share));
+        tried += count;
+        kept += count * share;
+    }
+    *rows = tried > 0 ? total * kept / tried : 0;
+    return STATUS_OK;
+}
+
 static Status estimate_scan(Optimizer *optimizer, const Plan *plan, double *rows) {
     *rows = estimate_table_rows(optimizer, &plan->scan);
     if (plan->scan.filters.count == 0) return STATUS_OK;
     bool is_one_row = false;
     if (plan->scan.relation->indexes.count > 0)
         TRY(plan_is_unique_on(optimizer->arena, plan, (ColumnSet){0}, &is_one_row));
+    if (!is_one_row && plan->scan.relation->kind == RELATION_PARTITIONED &&
+        plan->scan.time != SCAN_CHANGES && !optimizer->settings->assumes_large_tables)
+        return estimate_partitioned(optimizer, plan, rows);
     double share = 0;
     if (!is_one_row)
         TRY(estimate_scan_selectivity(optimizer, &plan->scan, plan->scan.filters, &share));

@@ -23,9 +23,20 @@ typedef struct {
     ColumnSet key; // Any other key determines this one.
 } Dependencies;
 
+// What one optimization has required of a node, and learned about it.
+typedef struct {
+    const void *optimizer;                    // The rest holds for this one only.
+    double rows;                              // Zero until it is estimated.
+    LIST(struct ColumnStatistics) statistics; // Of just the columns that nodes above asked about.
+    RelationList partitions; // Of a scan: those that its filters leave, once it `is_pruned`.
+    bool is_pruned;
+    struct JoinGraph *graph;
+    struct Group *group;
+} Searched;
+
 typedef struct LogicalProperties {
-    ColumnSet output;
-    ColumnSet outer; // Read here or below, and defined by neither.
+    ColumnSet output; // Of a lateral join, those of its right side that can be used above it too.
+    ColumnSet outer;  // Read here or below, and defined by neither.
     ColumnSet not_null;
     ColumnSet padded;   // Those that an outer join may fill with NULLs.
     ColumnSet consumed; // The numbers of the CTEs that it reads but does not produce.
@@ -42,12 +53,7 @@ typedef struct LogicalProperties {
     // The optimizer's own caches.
     const Dependencies *dependencies;
     bool is_normal;
-    struct {
-        const void *optimizer; // The rest holds for this optimization only.
-        double rows;           // Zero until it is estimated.
-        struct JoinGraph *graph;
-        struct Group *group;
-    } search;
+    Searched search;
 } LogicalProperties;
 
 Status plan_derive_properties(Arena *arena, const Plan *plan);

@@ -14,8 +14,6 @@ double index_missing_width(const ScanNode *scan, const IndexDefinition *index);
 Status index_extend_range(Arena *arena, const Plan *scan, const Expression *key,
                           ExpressionList *conditions, IndexRange *range, bool *is_fixed);
 
-// The partitions that can hold rows which pass the scan's filters.
-Status partitions_prune(Optimizer *optimizer, const ScanNode *scan, RelationList *partitions);
 // A logical plan that scans each of the partitions as a table of its own.
 Status partitions_expand(Optimizer *optimizer, const Plan *scan, RelationList partitions,
                          const Plan **plan);

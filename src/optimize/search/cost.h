@@ -23,7 +23,9 @@ Cost cost_scan(double table_rows, ExpressionList filters, Volume result);
 Cost cost_index(double probe_count, double table_rows, Volume fetched);
 // With `filters_keys`, rows that have no partner are dropped by their scan.
 Cost cost_hash_join(Volume held, Volume streamed, Volume result, bool filters_keys);
-Cost cost_nested_loop(Volume held, Volume streamed, Volume result);
+Cost cost_nested_loop(Volume held, Volume streamed, Volume result); // Without its spool.
+// A nested loop that tests only so many pairs, and finds them in so many steps for each row.
+Cost cost_searching_loop(Volume held, Volume streamed, double steps, double pairs, Volume result);
 Cost cost_merge_join(Volume left, Volume right, Volume result);
 Cost cost_hash_aggregate(Volume keys, Volume groups, uint32_t effort);
 Cost cost_stream_aggregate(Volume input, uint32_t effort);

@@ -1,5 +1,8 @@
 // The candidates for one join of two given inputs.
+#include <math.h>
+
 #include "optimize/search/access.h"
+#include "optimize/search/join_search.h"
 
 typedef struct {
     Memo *memo;
@@ -87,6 +90,31 @@ static Status find_thinning(const Join *join, Candidate *candidate) {
     return STATUS_OK;
 }
 
+static Cost searching_cost(const Join *join, const JoinNode *node) {
+    enum { ASSUMED_TRIES = 16 };
+    static const double interval_share = 0.02, inequality_share = 0.4;
+    const JoinSearch *search = node->search;
+    Volume held = join->volumes[!node->holds_left], streamed = join->volumes[node->holds_left];
+    bool has_both = search->floor.value && search->ceiling.value;
+    double steps = search->alternatives.count ? search->alternatives.count
+                                              : log2(held.rows + 1) * (has_both ? 2 : 1);
+    double partners = search->alternatives.count
+                          ? steps * MAX(1, held.rows / streamed.rows)
+                          : held.rows * (has_both ? interval_share : inequality_share);
+    if (node->kind >= JOIN_SEMI && !node->holds_left) partners = MIN(partners, ASSUMED_TRIES);
+    return cost_searching_loop(held, streamed, steps, streamed.rows * partners,
+                               join->group->volume);
+}
+
+static Status add_searching_loop(Join *join, Candidate candidate) {
+    if (!optimizer_has(join->memo->optimizer, FEATURE_JOIN_SEARCH)) return STATUS_OK;
+    TRY(join_find_search(join->memo->optimizer, &candidate.node));
+    if (!candidate.node.join.search) return STATUS_OK;
+    candidate.cost = searching_cost(join, &candidate.node.join);
+    candidate.cost.start += rereading_cost(join, candidate.node.join.holds_left);
+    return memo_add_candidate(join->memo, join->group, &candidate);
+}
+
 static Status add_holding(Join *join, const Plan *node, PlanKind kind, bool holds_left) {
     Optimizer *optimizer = join->memo->optimizer;
     JoinKind join_kind = node->join.kind;
@@ -103,6 +131,7 @@ static Status add_holding(Join *join, const Plan *node, PlanKind kind, bool hold
         if (drops_streamed)
             TRY(partitions_find_selector(optimizer, &candidate.node, &candidate.selector));
     } else {
+        TRY(add_searching_loop(join, candidate));
         candidate.cost = cost_nested_loop(held, streamed, join->group->volume);
     }
     candidate.cost.start += rereading_cost(join, holds_left);
@@ -179,6 +208,8 @@ static Status add_index_joins(Join *join, uint32_t side) {
     Optimizer *optimizer = join->memo->optimizer;
     const Plan *scan = join->logical->inputs.items[side];
     if (scan->kind != PLAN_SCAN || !optimizer_has(optimizer, FEATURE_INDEX_JOIN)) return STATUS_OK;
+    // A lookup does not say which segment it found a row on.
+    if (scan_find_position(&scan->scan, POSITION_SEGMENT)) return STATUS_OK;
     LIST_EACH (index, scan->scan.relation->indexes) {
         bool is_usable;
         TRY(index_is_usable(optimizer, &scan->scan, index, &is_usable));
@@ -201,6 +232,20 @@ static Status limit_existence_test(Arena *arena, const Plan **plan) {
     return plan_derive(arena, *plan);
 }
 
+// As in NOT IN, of one value or a row of them. The hash join makes keys of these itself.
+static bool tests_equalities(const Plan *join) {
+    const Expression *test = join->join.mark_test, *inside, *outside;
+    if (!test) return false;
+    if (test->kind != EXPRESSION_AND) return expression_matches_columns(test);
+    LIST_EACH (conjunct, test->children) {
+        if (!expression_is_equality(*conjunct) ||
+            !condition_split_match(*conjunct, plan_right(join)->properties->output, &inside,
+                                   &outside))
+            return false;
+    }
+    return true;
+}
+
 Status implement_join(Memo *memo, Group *group, const Plan *logical) {
     TRY(limit_existence_test(memo->arena, &logical));
     Join join = {memo, group, logical, .keyed = *logical};
@@ -211,8 +256,7 @@ Status implement_join(Memo *memo, Group *group, const Plan *logical) {
     }
     TRY(find_keys(&join));
     const JoinNode *keyed = &join.keyed.join;
-    bool can_hash =
-        keyed->keys.count > 0 || (keyed->mark_test && expression_matches_columns(keyed->mark_test));
+    bool can_hash = keyed->keys.count > 0 || tests_equalities(&join.keyed);
     if (can_hash) TRY(add_holding_either(&join, &join.keyed, PLAN_HASH_JOIN));
     if (!can_hash || !optimizer_has(memo->optimizer, FEATURE_HASH_JOIN) ||
         memo->optimizer->settings->cost_seed)

@@ -1,4 +1,5 @@
 // The candidates for a scan: the whole table, and each index that narrows or orders its rows.
+#include "optimize/logical/pruning.h"
 #include "optimize/logical/ranges.h"
 #include "optimize/normalize/normalize.h"
 #include "optimize/search/access.h"
@@ -386,7 +387,7 @@ static bool has_an_index(RelationList relations) {
 
 static Status implement_partitioned(Memo *memo, Group *group, const Plan *scan, Candidate *whole) {
     RelationList *partitions = &whole->node.scan.partitions;
-    TRY(partitions_prune(memo->optimizer, &scan->scan, partitions));
+    TRY(partitions_prune(memo->optimizer, scan, partitions));
     if (partitions->count == 0)
         return memo_add_plan(memo, group, plan_empty(memo->arena, scan->columns));
     double rows = 0;

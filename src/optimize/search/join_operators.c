@@ -83,7 +83,8 @@ static Status join_derive(const Request *request, PhysicalProperties *delivered)
                              ? right->kind != DISTRIBUTION_UNIVERSAL
                              : left->kind == DISTRIBUTION_UNIVERSAL;
     delivered->distribution = follows_right ? *right : *left;
-    if (join_of(request)->kind == JOIN_FULL && left->kind == DISTRIBUTION_HASHED)
+    delivered->distribution.home = left->home.id ? left->home : right->home;
+    if (join_of(request)->kind == JOIN_FULL && distribution_is_spread(*left))
         delivered->distribution = (Distribution){DISTRIBUTION_RANDOM};
     return STATUS_OK;
 }
@@ -108,6 +109,24 @@ static Status hash_join_require(const Request *request, uint32_t input, Required
         if (!is_held && wanted->properties.selected) return require_nothing_possible(wanted);
         *(is_held ? &wanted->properties.selector : &wanted->properties.selected) =
             request->candidate->selector;
+    }
+    return require_layout(request, input, wanted);
+}
+
+// The held rows are gone through again for each streamed batch, and a search jumps about in them.
+static Status nested_loop_require(const Request *request, uint32_t input, Required *wanted) {
+    const JoinNode *join = join_of(request);
+    PhysicalProperties *properties = &wanted->properties;
+    pass_selection(request, input, wanted);
+    if (input != (join->holds_left ? LEFT : RIGHT)) {
+        wanted->share = request->required->share;
+    } else if (join->search) {
+        properties->rewindability = REWIND_MARK_RESTORE;
+        if (join->search->alternatives.count == 0)
+            TRY(LIST_APPEND(request->memo->arena, &properties->order,
+                            (SortKey){join_search_order(join->search)}));
+    } else if (request->candidate->node.inputs.items[input]->properties->max_rows > 1) {
+        properties->rewindability = REWIND_REWINDABLE;
     }
     return require_layout(request, input, wanted);
 }
@@ -165,7 +184,10 @@ static Status index_join_derive(const Request *request, PhysicalProperties *deli
 }
 
 const OperatorProperties hash_join_properties = {hash_join_count_choices, plans_right_first,
-                                                 hash_join_require, join_derive};
+                                                 hash_join_require, join_derive,
+                                                 .loses_order = true};
+const OperatorProperties nested_loop_properties = {
+    count_layouts, plans_right_first, nested_loop_require, join_derive, .loses_order = true};
 const OperatorProperties merge_join_properties = {count_layouts, plans_right_first,
                                                   merge_join_require, merge_join_derive};
 const OperatorProperties index_join_properties = {.require = index_join_require,

@@ -5,7 +5,6 @@
 #include "base/random.h"
 #include "optimize/join/graph.h"
 #include "optimize/reducer/reducer.h"
-#include "plan/describe.h"
 
 Status memo_new_group(Memo *memo, const Plan *logical, Volume volume, Group **group) {
     TRY(optimizer_adopt(memo->optimizer, logical));
@@ -82,35 +81,4 @@ Status memo_add_candidate(Memo *memo, Group *group, const Candidate *candidate) 
     if (!optimizer_has(memo->optimizer, feature_of(&added->node)))
         added->cost.start += DISABLED_COST;
     return LIST_APPEND(memo->arena, &group->candidates, added);
-}
-
-static void describe_winner(Buffer *text, const Winner *winner) {
-    buffer_print(text, "  For ");
-    plan_describe_properties(text, &winner->required.properties);
-    if (!winner->node) {
-        buffer_print(text, ": none\n");
-        return;
-    }
-    buffer_print(text, ": ");
-    plan_describe(text, winner->node);
-    buffer_format(text, "  (cost=%.0f)\n", winner->cost);
-}
-
-void memo_describe(const Memo *memo, Buffer *text) {
-    LIST_EACH (item, memo->groups) {
-        const Group *group = *item;
-        buffer_format(text, "Group %u ", group->number);
-        plan_describe_columns(text, group->logical->columns);
-        buffer_format(text, "  (rows=%.0f)\n", group->volume.rows);
-        LIST_EACH (candidate, group->candidates) {
-            buffer_print(text, "  ");
-            plan_describe(text, &(*candidate)->node);
-            for (uint32_t i = 0; i < (*candidate)->node.inputs.count; i++)
-                buffer_format(text, "%s%u", i ? ", " : " from groups ",
-                              candidate_input(*candidate, i)->number);
-            buffer_print(text, "\n");
-        }
-        for (const Winner *winner = group->winners; winner; winner = winner->next)
-            describe_winner(text, winner);
-    }
 }

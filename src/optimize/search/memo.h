@@ -86,4 +86,4 @@ Status explore(Memo *memo, Group *group); // For the rewrites that pay only some
 Status memo_search(Memo *memo, Group *group, const Required *required, const Winner **winner);
 // Builds the winner's plan, in which each node emits only what is read above it.
 Status memo_extract(Memo *memo, const Winner *winner, ColumnSet needed, const Plan **plan);
-void memo_describe(const Memo *memo, Buffer *text);
+Status memo_describe(const Memo *memo, Buffer *text);

@@ -13,6 +13,8 @@ Status scan_distribution(Arena *arena, const ScanNode *scan, Distribution *distr
     const Placement *placement = &scan->relation->placement;
     *distribution = (Distribution){placement->kind == PLACEMENT_REPLICATED ? DISTRIBUTION_REPLICATED
                                                                            : DISTRIBUTION_RANDOM};
+    const Column *home = scan_find_position(scan, POSITION_SEGMENT);
+    if (home) distribution->home = *home;
     if (placement->kind != PLACEMENT_HASHED) return STATUS_OK;
     ColumnList keys = {0};
     LIST_EACH (position, placement->columns) {
@@ -20,7 +22,8 @@ Status scan_distribution(Arena *arena, const ScanNode *scan, Distribution *distr
         if (!column) return STATUS_OK;
         TRY(LIST_APPEND(arena, &keys, *column));
     }
-    *distribution = (Distribution){DISTRIBUTION_HASHED, keys};
+    distribution->kind = DISTRIBUTION_HASHED;
+    distribution->keys = keys;
     return STATUS_OK;
 }
 
@@ -98,8 +101,9 @@ static Status require_groups_together(const Request *request, ColumnList keys, R
     wanted->properties.distribution = (Distribution){DISTRIBUTION_HASHED, keys};
     if (layout == GROUPED_BY_HASH) return STATUS_OK;
     Distribution required = request->required->properties.distribution;
-    if (required.kind != DISTRIBUTION_HASHED) return require_nothing_possible(wanted);
-    LIST_EACH (key, required.keys) {
+    ColumnList placing = required.home.id ? (ColumnList){&required.home, 1} : required.keys;
+    if (placing.count == 0) return require_nothing_possible(wanted);
+    LIST_EACH (key, placing) {
         if (column_list_find(keys, key->id) < 0) return require_nothing_possible(wanted);
     }
     wanted->properties.distribution = required;
@@ -109,14 +113,16 @@ static Status require_groups_together(const Request *request, ColumnList keys, R
 // Any order of the keys brings each group together. This one starts as `model` does.
 static Status order_keys_like(Arena *arena, ColumnList keys, SortKeyList model,
                               SortKeyList *order) {
-    ColumnSet taken = {0};
+    TRY(LIST_NEW(arena, order, keys.count));
+    for (uint32_t i = 0; i < keys.count; i++) order->items[i].column = keys.items[i];
+    uint32_t placed = 0;
     LIST_EACH (key, model) {
         if (column_list_find(keys, key->column.id) < 0) break;
-        TRY(column_set_add(arena, &taken, key->column.id));
-        TRY(LIST_APPEND(arena, order, *key));
-    }
-    LIST_EACH (key, keys) {
-        if (!column_set_contains(taken, key->id)) TRY(LIST_APPEND(arena, order, (SortKey){*key}));
+        uint32_t at = placed;
+        while (at < keys.count && order->items[at].column.id != key->column.id) at++;
+        if (at == keys.count) continue;
+        memmove(order->items + placed + 1, order->items + placed, (at - placed) * sizeof *key);
+        order->items[placed++] = *key;
     }
     return STATUS_OK;
 }
@@ -220,7 +226,7 @@ static Status union_derive(const Request *request, PhysicalProperties *delivered
     return STATUS_OK;
 }
 
-// A producer and its consumers share one slice, and there is one writer.
+// A producer and its consumers share one slice.
 static Status gathered_require(const Request *request, uint32_t input, Required *wanted) {
     PlanKind kind = node_of(request)->kind;
     require_singleton(request, wanted);
@@ -233,6 +239,52 @@ static Status gathered_require(const Request *request, uint32_t input, Required 
     return require_same_order(request, input, wanted);
 }
 
+enum { WRITTEN_ON_ONE, WRITTEN_AT_HOME, WRITTEN_LAYOUTS };
+
+static uint32_t count_write_layouts(const Request *request) {
+    return request_is_distributed(request) ? WRITTEN_LAYOUTS : 1;
+}
+
+static Status require_new_homes(Arena *arena, const ModifyNode *modify, Required *wanted) {
+    const Placement *placement = &modify->relation->placement;
+    Distribution *distribution = &wanted->properties.distribution;
+    // Which of two rows meets the conflict depends on their order.
+    if (modify->conflict || placement->kind == PLACEMENT_REPLICATED)
+        return require_nothing_possible(wanted);
+    distribution->is_exact = placement->kind == PLACEMENT_HASHED;
+    distribution->kind = distribution->is_exact ? DISTRIBUTION_HASHED : DISTRIBUTION_NON_SINGLETON;
+    LIST_EACH (position, placement->columns)
+        TRY(LIST_APPEND(arena, &distribution->keys, modify->values.items[*position]));
+    return STATUS_OK;
+}
+
+// Each segment writes its own rows. One may write for all if the rows are new, or cannot go home.
+static Status modify_require(const Request *request, uint32_t input, Required *wanted) {
+    const ModifyNode *modify = &node_of(request)->modify;
+    if (request->choice == WRITTEN_ON_ONE) {
+        if (modify->home.id && column_set_is_empty(request->group->logical->properties->consumed))
+            return require_nothing_possible(wanted);
+        require_singleton(request, wanted);
+        return STATUS_OK;
+    }
+    if (modify->kind == MODIFY_INSERT)
+        return require_new_homes(request->memo->arena, modify, wanted);
+    if (!modify->home.id) return require_nothing_possible(wanted);
+    wanted->properties.distribution = (Distribution){DISTRIBUTION_ROUTED, .home = modify->home};
+    return STATUS_OK;
+}
+
+static Enforcing gathered_enforcing(const PhysicalProperties *required, Property property) {
+    if (property != PROPERTY_DISTRIBUTION) return ENFORCER_OPTIONAL;
+    return required->distribution.kind == DISTRIBUTION_SINGLETON ? ENFORCER_UNNECESSARY
+                                                                 : ENFORCER_REQUIRED;
+}
+
+static Enforcing consumer_enforcing(const PhysicalProperties *required, Property property) {
+    if (property != PROPERTY_REWINDABILITY) return ENFORCER_OPTIONAL;
+    return required->rewindability <= REWIND_REWINDABLE ? ENFORCER_UNNECESSARY : ENFORCER_REQUIRED;
+}
+
 // The sweeps read all their rows. A sort stands better above, where a limit can reach it.
 static Status reducer_require(const Request *request, uint32_t input, Required *wanted) {
     return STATUS_OK;
@@ -240,33 +292,58 @@ static Status reducer_require(const Request *request, uint32_t input, Required *
 
 const OperatorProperties *operator_properties(PlanKind kind) {
     static const OperatorProperties table[PLAN_KIND_COUNT] = {
-        [PLAN_SCAN] = {.derive = scan_derive},
+        [PLAN_SCAN] = {.derive = scan_derive, .loses_order = true},
         [PLAN_INDEX_SCAN] = {.derive = scan_derive},
-        [PLAN_FUNCTION_SCAN] = {.derive = source_derive},
-        [PLAN_VALUES] = {.derive = source_derive},
-        [PLAN_CONSUMER] = {.derive = source_derive},
-        [PLAN_REDUCED] = {.derive = source_derive},
+        [PLAN_FUNCTION_SCAN] = {.derive = source_derive, .loses_order = true},
+        [PLAN_VALUES] = {.derive = source_derive, .loses_order = true},
+        [PLAN_CONSUMER] = {.derive = source_derive,
+                           .loses_order = true,
+                           .enforcing = consumer_enforcing},
+        [PLAN_REDUCED] = {.derive = source_derive, .loses_order = true},
         [PLAN_REDUCER] = {.require = reducer_require, .derive = keep_order},
         [PLAN_FILTER] = {.require = step_require, .derive = keep_order},
         [PLAN_PROJECT] = {.require = step_require, .derive = keep_order},
         [PLAN_EXPAND] = {.require = step_require, .derive = keep_order},
-        [PLAN_LIMIT] = {.require = limit_require, .derive = ordered_derive},
+        [PLAN_LIMIT] = {.require = limit_require,
+                        .derive = ordered_derive,
+                        .enforcing = gathered_enforcing},
         [PLAN_WINDOW] = {count_sorted_choices, NULL, window_require, ordered_derive},
         [PLAN_PATTERN] = {count_sorted_choices, NULL, window_require, pattern_derive},
-        [PLAN_HASH_AGGREGATE] = {count_layouts, NULL, hash_aggregate_require,
-                                 settle_on_one_segment},
+        [PLAN_HASH_AGGREGATE] = {count_layouts, NULL, hash_aggregate_require, settle_on_one_segment,
+                                 .loses_order = true},
         [PLAN_STREAM_AGGREGATE] = {count_sorted_choices, NULL, stream_aggregate_require,
                                    stream_aggregate_derive},
-        [PLAN_UNION] = {count_layouts, NULL, union_require, union_derive},
-        [PLAN_WITH] = {.require = gathered_require, .derive = ordered_derive},
-        [PLAN_RECURSIVE] = {.require = gathered_require, .derive = settle_on_one_segment},
-        [PLAN_MODIFY] = {.require = gathered_require, .derive = settle_on_one_segment},
+        [PLAN_UNION] = {count_layouts, NULL, union_require, union_derive, .loses_order = true},
+        [PLAN_WITH] = {.require = gathered_require,
+                       .derive = ordered_derive,
+                       .enforcing = gathered_enforcing},
+        [PLAN_RECURSIVE] = {.require = gathered_require,
+                            .derive = settle_on_one_segment,
+                            .loses_order = true,
+                            .enforcing = gathered_enforcing},
+        [PLAN_MODIFY] = {count_write_layouts, NULL, modify_require, settle_on_one_segment,
+                         .loses_order = true},
     };
     switch (kind) {
-    case PLAN_HASH_JOIN:
-    case PLAN_NESTED_LOOP: return &hash_join_properties;
+    case PLAN_HASH_JOIN: return &hash_join_properties;
+    case PLAN_NESTED_LOOP: return &nested_loop_properties;
     case PLAN_MERGE_JOIN: return &merge_join_properties;
     case PLAN_INDEX_JOIN: return &index_join_properties;
     default: return &table[kind];
     }
+}
+
+Enforcing operator_enforcing(const Group *group, const Candidate *candidate,
+                             const PhysicalProperties *required, Property property) {
+    const OperatorProperties *rules = operator_properties(candidate->node.kind);
+    // A motion would part a consumer from its producer.
+    if (property == PROPERTY_DISTRIBUTION &&
+        !column_set_is_empty(group->logical->properties->consumed))
+        return ENFORCER_PROHIBITED;
+    Enforcing own = rules->enforcing ? rules->enforcing(required, property) : ENFORCER_OPTIONAL;
+    if (own != ENFORCER_OPTIONAL) return own;
+    bool is_beyond =
+        property == PROPERTY_PARTITIONS || (property == PROPERTY_ORDER && rules->loses_order) ||
+        (property == PROPERTY_REWINDABILITY && required->rewindability > REWIND_RESCANNABLE);
+    return is_beyond ? ENFORCER_REQUIRED : ENFORCER_OPTIONAL;
 }

@@ -1,5 +1,6 @@
 // optimize/search/operators.h: what each physical operator requires of its inputs, and delivers.
 // An operator need not know whether it meets a requirement: the search checks what it derives.
+// What it does know beforehand, it says as an Enforcing, which spares the search futile work.
 #pragma once
 
 #include "optimize/search/memo.h"
@@ -14,6 +15,23 @@ typedef struct {
     const Winner **inputs; // NULL for those that are not planned yet.
 } Request;
 
+// Those that have an enforcer.
+typedef enum {
+    PROPERTY_PARTITIONS,
+    PROPERTY_ORDER,
+    PROPERTY_DISTRIBUTION,
+    PROPERTY_REWINDABILITY,
+    PROPERTY_COUNT
+} Property;
+
+// How an operator stands to an enforcer above it, for a property that is required of it.
+typedef enum {
+    ENFORCER_OPTIONAL,    // It may deliver the property itself, and cost decides.
+    ENFORCER_REQUIRED,    // It cannot.
+    ENFORCER_UNNECESSARY, // It always does.
+    ENFORCER_PROHIBITED,  // It must, since an enforcer there would make the plan wrong.
+} Enforcing;
+
 typedef struct {
     uint32_t (*count_choices)(const Request *request); // NULL for one.
     bool (*plans_right_first)(const Request *request); // NULL for never.
@@ -22,10 +40,15 @@ typedef struct {
     Status (*require)(const Request *request, uint32_t input, Required *wanted);
     // `*delivered` starts with no order, and with the first input's distribution.
     Status (*derive)(const Request *request, PhysicalProperties *delivered);
+    bool loses_order; // It requires an enforcer for any order.
+    Enforcing (*enforcing)(const PhysicalProperties *required, Property property); // May be NULL.
 } OperatorProperties;
 
 const OperatorProperties *operator_properties(PlanKind kind);
-extern const OperatorProperties hash_join_properties, merge_join_properties, index_join_properties;
+extern const OperatorProperties hash_join_properties, nested_loop_properties, merge_join_properties,
+    index_join_properties;
+Enforcing operator_enforcing(const Group *group, const Candidate *candidate,
+                             const PhysicalProperties *required, Property property);
 
 static inline Status require_nothing_possible(Required *wanted) {
     wanted->share = 0;

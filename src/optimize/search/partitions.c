@@ -1,109 +1,7 @@
-// Partition pruning: by a scan's own filters when planning, and by a join's rows when running.
-#include "optimize/logical/ranges.h"
+// Plans that read only some partitions: one by one, or as a join's rows select them.
+#include "optimize/logical/pruning.h"
 #include "optimize/normalize/normalize.h"
 #include "optimize/search/access.h"
-
-enum { MOST_TRIED_POINTS = 64 };
-
-// The conjuncts of a partition's condition that read only the scan's columns, in its terms.
-static Status read_condition(Optimizer *optimizer, const ScanNode *scan, const Relation *partition,
-                             ExpressionList *conjuncts) {
-    Arena *arena = optimizer->arena;
-    const Expression *condition;
-    ExpressionList stored = {0};
-    TRY(catalog_partition_condition(arena, optimizer->query->catalog, partition, &condition));
-    *conjuncts = (ExpressionList){0};
-    if (condition) TRY(expression_add_conjuncts(arena, condition, &stored));
-    LIST_EACH (conjunct, stored) {
-        const Expression *translated = *conjunct;
-        TRY(scan_translate(arena, scan, &translated));
-        if (translated) TRY(LIST_APPEND(arena, conjuncts, translated));
-    }
-    return fold_conjuncts(optimizer, conjuncts);
-}
-
-// What the filters allow of one partition key.
-typedef struct {
-    const Expression *key;
-    RangeSet values;
-} KeyValues;
-typedef LIST(KeyValues) KeyValuesList;
-
-static bool has_few_points(const KeyValues *known) {
-    if (known->key->kind != EXPRESSION_COLUMN || known->values.ranges.count > MOST_TRIED_POINTS)
-        return false;
-    LIST_EACH (range, known->values.ranges) {
-        if (!range_is_point(known->key->type, range)) return false;
-    }
-    return true;
-}
-
-// Tries each combination of the keys' few values, which also settles a hash.
-static Status admits_points(Optimizer *optimizer, ExpressionList conjuncts, KeyValuesList keys,
-                            uint32_t *budget, bool *admits) {
-    *admits = !conjuncts_are_false(conjuncts);
-    if (!*admits || keys.count == 0) return STATUS_OK;
-    const KeyValues *first = keys.items;
-    KeyValuesList rest = {keys.items + 1, keys.count - 1};
-    uint32_t count = first->values.ranges.count + first->values.has_null;
-    if (!has_few_points(first) || count > *budget)
-        return admits_points(optimizer, conjuncts, rest, budget, admits);
-    *budget -= count;
-    *admits = false;
-    for (uint32_t i = 0; i < count && !*admits; i++) {
-        Value value =
-            i < first->values.ranges.count ? *first->values.ranges.items[i].low : value_null();
-        Assignment point = {first->key->column,
-                            expression_constant(optimizer->arena, first->key->type, value)};
-        ExpressionList settled = conjuncts;
-        TRY(ALLOCATED(point.expression));
-        TRY(substitute_conjuncts(optimizer, &settled, (AssignmentList){&point, 1}));
-        TRY(admits_points(optimizer, settled, rest, budget, admits));
-    }
-    return STATUS_OK;
-}
-
-static Status can_hold_rows(Optimizer *optimizer, const ScanNode *scan, const Relation *partition,
-                            KeyValuesList keys, bool *can_hold) {
-    ExpressionList conjuncts;
-    TRY(read_condition(optimizer, scan, partition, &conjuncts));
-    LIST_EACH (known, keys) {
-        RangeSet held;
-        TRY(ranges_of_conjuncts(optimizer->arena, conjuncts, known->key, &held));
-        TRY(ranges_intersect(optimizer->arena, known->key->type, &held, known->values));
-        *can_hold = !ranges_are_empty(held);
-        if (!*can_hold) return STATUS_OK;
-    }
-    return admits_points(optimizer, conjuncts, keys, &(uint32_t){4 * MOST_TRIED_POINTS}, can_hold);
-}
-
-static Status prune_below(Optimizer *optimizer, const ScanNode *scan, const Relation *relation,
-                          RelationList *partitions) {
-    Arena *arena = optimizer->arena;
-    if (relation->kind != RELATION_PARTITIONED) return LIST_APPEND(arena, partitions, relation);
-    TRY(optimizer_check(optimizer));
-    KeyValuesList keys = {0};
-    LIST_EACH (stored, relation->partitioning.keys) {
-        KeyValues known = {*stored};
-        TRY(scan_translate(arena, scan, &known.key));
-        if (!known.key || !optimizer_has(optimizer, FEATURE_PARTITION_PRUNING)) continue;
-        TRY(ranges_of_conjuncts(arena, scan->filters, known.key, &known.values));
-        if (!known.values.has_null || !ranges_are_unbounded(known.values))
-            TRY(LIST_APPEND(arena, &keys, known));
-    }
-    LIST_EACH (id, relation->partitioning.children) {
-        const Relation *child = catalog_relation(optimizer->query->catalog, *id);
-        bool can_hold = true;
-        if (keys.count > 0) TRY(can_hold_rows(optimizer, scan, child, keys, &can_hold));
-        if (can_hold) TRY(prune_below(optimizer, scan, child, partitions));
-    }
-    return STATUS_OK;
-}
-
-Status partitions_prune(Optimizer *optimizer, const ScanNode *scan, RelationList *partitions) {
-    *partitions = (RelationList){0};
-    return prune_below(optimizer, scan, scan->relation, partitions);
-}
 
 // The id of the partition becomes a constant.
 static Status scan_partition(Optimizer *optimizer, const Plan *scan, const Relation *partition,
@@ -201,10 +99,10 @@ static Status build_selector(Optimizer *optimizer, const Plan *scan, AssignmentL
     ColumnSet keys = {0};
     bool can_skip = false;
     LIST_EACH (partner, partners) TRY(column_set_add(arena, &keys, partner->column.id));
-    TRY(partitions_prune(optimizer, &scan->scan, &selector.partitions));
+    TRY(partitions_prune(optimizer, scan, &selector.partitions));
     LIST_EACH (partition, selector.partitions) {
         ExpressionList conjuncts, on_keys = {0};
-        TRY(read_condition(optimizer, &scan->scan, *partition, &conjuncts));
+        TRY(partition_conjuncts(optimizer, &scan->scan, *partition, &conjuncts));
         TRY(take_conjuncts(arena, &conjuncts, keys, &on_keys));
         TRY(substitute_conjuncts(optimizer, &on_keys, partners));
         const Expression *condition = expression_and(arena, on_keys);

@@ -60,13 +60,14 @@ static Status hashing_satisfies(Arena *arena, const Plan *plan, ColumnList deliv
     return STATUS_OK;
 }
 
-static bool kind_satisfies(Distribution delivered, DistributionKind required) {
-    switch (required) {
+static bool kind_satisfies(Distribution delivered, Distribution required) {
+    switch (required.kind) {
     case DISTRIBUTION_ANY: return true;
     case DISTRIBUTION_NON_SINGLETON:
     case DISTRIBUTION_RANDOM: return distribution_is_spread(delivered);
-    case DISTRIBUTION_HASHED: return delivered.kind == required;
-    default: return delivered.kind == required || delivered.kind == DISTRIBUTION_UNIVERSAL;
+    case DISTRIBUTION_HASHED: return delivered.kind == required.kind;
+    case DISTRIBUTION_ROUTED: return delivered.home.id == required.home.id;
+    default: return delivered.kind == required.kind || delivered.kind == DISTRIBUTION_UNIVERSAL;
     }
 }
 
@@ -75,7 +76,7 @@ Status properties_satisfy(Arena *arena, const Plan *plan, const PhysicalProperti
     *is_satisfied = delivered->rewindability >= required->rewindability &&
                     (!required->selector || delivered->selector == required->selector) &&
                     (!required->selected || delivered->selected == required->selected) &&
-                    kind_satisfies(delivered->distribution, required->distribution.kind);
+                    kind_satisfies(delivered->distribution, required->distribution);
     if (*is_satisfied && required->distribution.kind == DISTRIBUTION_HASHED)
         TRY(hashing_satisfies(arena, plan, delivered->distribution.keys, required->distribution,
                               is_satisfied));
@@ -86,8 +87,9 @@ Status properties_satisfy(Arena *arena, const Plan *plan, const PhysicalProperti
 bool properties_equal(const PhysicalProperties *a, const PhysicalProperties *b) {
     const Distribution *x = &a->distribution, *y = &b->distribution;
     if (a->order.count != b->order.count || x->kind != y->kind || x->keys.count != y->keys.count ||
-        x->is_exact != y->is_exact || a->rewindability != b->rewindability ||
-        a->selector != b->selector || a->selected != b->selected)
+        x->is_exact != y->is_exact || x->home.id != y->home.id ||
+        a->rewindability != b->rewindability || a->selector != b->selector ||
+        a->selected != b->selected)
         return false;
     for (uint32_t i = 0; i < a->order.count; i++) {
         if (!sort_key_equal(a->order.items[i], b->order.items[i])) return false;
@@ -125,6 +127,10 @@ Status require_same_order(const Request *request, uint32_t input, Required *want
 
 Status require_same_distribution(const Request *request, uint32_t input, Required *wanted) {
     Distribution distribution = request->required->properties.distribution;
+    const Plan *below = request->candidate->node.inputs.items[input];
+    if (distribution.home.id &&
+        !column_set_contains(below->properties->output, distribution.home.id))
+        return require_nothing_possible(wanted);
     ColumnList keys = {0};
     LIST_EACH (key, distribution.keys) {
         Column column = *key;

@@ -1,16 +1,11 @@
 // Finds a group's cheapest plan for a requirement: one of its candidates, or an enforcer on top of
 // its own winner for a weaker requirement. The best so far bounds the rest.
-#include "optimize/search/operators.h"
+#include "optimize/search/enforcers.h"
 
 // A selector is taken to leave this share of its scan's partitions.
 static const double selected_share = 0.5;
 
-static double cost_on_one_segment(const Memo *memo, Cost cost, double share, bool is_spread) {
-    double total = cost.start + cost.run * share;
-    return is_spread ? total / memo->segment_count : total;
-}
-
-static Status offer(Memo *memo, Winner *best, const Plan *node, const Winner **inputs,
+Status winner_offer(Memo *memo, Winner *best, const Plan *node, const Winner **inputs,
                     PhysicalProperties delivered, double cost) {
     if (best->node && cost >= best->cost) return STATUS_OK;
     bool is_satisfied;
@@ -73,9 +68,9 @@ static double thinned_cost_share(const Request *request) {
 static Status try_request(const Request *request, Winner *best) {
     Memo *memo = request->memo;
     const Candidate *candidate = request->candidate;
-    const OperatorProperties *operator= operator_properties(candidate->node.kind);
+    const OperatorProperties *rules = operator_properties(candidate->node.kind);
     uint32_t count = candidate->node.inputs.count;
-    bool is_reversed = operator->plans_right_first && operator->plans_right_first(request);
+    bool is_reversed = rules->plans_right_first && rules->plans_right_first(request);
     double share = best->required.share * (best->required.properties.selected ? selected_share : 1);
     double thinned = thinned_cost_share(request);
     double least_own = thinned * cost_on_one_segment(memo, candidate->cost, share, true), below = 0;
@@ -86,7 +81,7 @@ static Status try_request(const Request *request, Winner *best) {
         Required wanted = {.share = 1, .thinning = thinning_of_input(request, input)};
         wanted.properties.rewindability =
             MIN(best->required.properties.rewindability, REWIND_RESCANNABLE);
-        TRY(operator->require(request, input, &wanted));
+        TRY(rules->require(request, input, &wanted));
         if (wanted.share == 0) return STATUS_OK;
         TRY(memo_search(memo, candidate_input(candidate, input), &wanted, &request->inputs[input]));
         if (!request->inputs[input]->node) return STATUS_OK;
@@ -98,7 +93,8 @@ static Status try_request(const Request *request, Winner *best) {
     if (!is_valid) return STATUS_OK;
     double own = cost_on_one_segment(memo, candidate->cost, share,
                                      distribution_is_spread(delivered.distribution));
-    return offer(memo, best, &candidate->node, request->inputs, delivered, below + thinned * own);
+    return winner_offer(memo, best, &candidate->node, request->inputs, delivered,
+                        below + thinned * own);
 }
 
 static Status try_candidate(Memo *memo, const Candidate *candidate, Winner *best) {
@@ -106,118 +102,70 @@ static Status try_candidate(Memo *memo, const Candidate *candidate, Winner *best
     Request request = {memo, best->group, candidate, &best->required, .inputs = few};
     if (candidate->node.inputs.count > COUNT_OF(few))
         TRY(ARENA_NEW(memo->arena, request.inputs, candidate->node.inputs.count));
-    const OperatorProperties *operator= operator_properties(candidate->node.kind);
-    uint32_t count = operator->count_choices ? operator->count_choices(&request) : 1;
+    const OperatorProperties *rules = operator_properties(candidate->node.kind);
+    uint32_t count = rules->count_choices ? rules->count_choices(&request) : 1;
     for (; request.choice < count; request.choice++) TRY(try_request(&request, best));
     return STATUS_OK;
 }
 
-static Status offer_enforcer(Memo *memo, Winner *best, Plan fields, const Winner *input,
-                             PhysicalProperties delivered, double cost) {
-    cost = input->cost + cost * memo_noise(memo, (uint64_t)fields.kind << 48 | best->group->number);
-    if (best->node && cost >= best->cost) return STATUS_OK;
-    fields.inputs = (PlanList){&best->group->logical, 1};
-    const Plan *node = arena_copy(memo->arena, &fields, sizeof fields);
-    TRY(ALLOCATED(node));
-    return offer(memo, best, node, &input, delivered, cost);
+// A bit for each property that is asked for at all.
+static uint32_t wanted_properties(const PhysicalProperties *required) {
+    return (required->selector != NULL) << PROPERTY_PARTITIONS |
+           (required->order.count > 0) << PROPERTY_ORDER |
+           (required->distribution.kind != DISTRIBUTION_ANY) << PROPERTY_DISTRIBUTION |
+           (required->rewindability != REWIND_NONE) << PROPERTY_REWINDABILITY;
 }
 
-static Status enforce_selector(Memo *memo, Winner *best) {
+// Rows that all agree on the keys are in order however they come.
+static Status try_without_order(Memo *memo, Winner *best, bool *is_idle) {
     Required weaker = best->required;
-    const Winner *input;
-    weaker.properties.selector = NULL;
-    TRY(memo_search(memo, best->group, &weaker, &input));
-    if (!input->node) return STATUS_OK;
-    PhysicalProperties delivered = input->delivered;
-    delivered.selector = best->required.properties.selector;
-    Plan node = {.kind = PLAN_PARTITION_SELECTOR, .selector = *delivered.selector};
-    // A partition's condition is dropped once a row has met it.
-    double cost =
-        MIN(best->group->volume.rows, 10 * BATCH_ROWS) * node.selector.partitions.count * 0.2;
-    return offer_enforcer(memo, best, node, input, delivered, cost);
-}
-
-static bool consumes_a_cte(const Group *group) {
-    return !column_set_is_empty(group->logical->properties->consumed);
-}
-
-// A spool over a consumer would go on giving the first round of a recursion.
-static Status enforce_rewindability(Memo *memo, Winner *best) {
-    if (consumes_a_cte(best->group) || best->required.properties.selected) return STATUS_OK;
-    Required weaker = {best->required.properties, 1};
-    const Winner *input;
-    weaker.properties.rewindability = REWIND_NONE;
-    TRY(memo_search(memo, best->group, &weaker, &input));
-    if (!input->node) return STATUS_OK;
-    PhysicalProperties delivered = input->delivered;
-    delivered.rewindability = REWIND_MARK_RESTORE;
-    return offer_enforcer(memo, best, (Plan){.kind = PLAN_SPOOL}, input, delivered,
-                          cost_total(cost_copy(best->group->volume)));
-}
-
-static Status enforce_order(Memo *memo, Winner *best) {
-    Required weaker = {best->required.properties, 1};
-    const Winner *input;
+    TRY(properties_satisfy(memo->arena, best->group->logical, &(PhysicalProperties){0},
+                           &(PhysicalProperties){weaker.properties.order}, is_idle));
+    if (!*is_idle) return STATUS_OK;
+    const Winner *any;
     weaker.properties.order = (SortKeyList){0};
-    TRY(memo_search(memo, best->group, &weaker, &input));
-    if (!input->node) return STATUS_OK;
-    PhysicalProperties delivered = input->delivered;
-    delivered.order = best->required.properties.order;
-    double cost = cost_on_one_segment(memo, cost_sort(best->group->volume, best->required.share), 1,
-                                      distribution_is_spread(delivered.distribution));
-    return offer_enforcer(memo, best, (Plan){.kind = PLAN_SORT, .sort.order = delivered.order},
-                          input, delivered, cost);
+    TRY(memo_search(memo, best->group, &weaker, &any));
+    return any->node ? winner_offer(memo, best, any->node, any->inputs, any->delivered, any->cost)
+                     : STATUS_OK;
 }
 
-static MotionNode motion_for(const PhysicalProperties *required) {
-    switch (required->distribution.kind) {
-    case DISTRIBUTION_SINGLETON: return (MotionNode){MOTION_GATHER, .order = required->order};
-    case DISTRIBUTION_HASHED: return (MotionNode){MOTION_REDISTRIBUTE, required->distribution.keys};
-    case DISTRIBUTION_REPLICATED: return (MotionNode){MOTION_BROADCAST};
-    default: return (MotionNode){MOTION_RANDOM};
+static Enforcing enforcing_of(const Winner *best, const Candidate *candidate, Property property) {
+    return operator_enforcing(best->group, candidate, &best->required.properties, property);
+}
+
+static bool can_deliver(const Winner *best, const Candidate *candidate, uint32_t wanted) {
+    for (Property property = 0; wanted >> property; property++) {
+        if (wanted >> property & 1 && enforcing_of(best, candidate, property) == ENFORCER_REQUIRED)
+            return false;
     }
+    return true;
 }
 
-// A motion cannot run twice. Nor may it part a consumer from its producer, a scan from its
-// selector, or a write from its transaction.
-static bool prohibits_motion(const Winner *best) {
-    const PhysicalProperties *required = &best->required.properties;
-    return required->rewindability != REWIND_NONE || required->selected ||
-           consumes_a_cte(best->group) || best->group->logical->properties->writes ||
-           (required->order.count > 0 && required->distribution.kind != DISTRIBUTION_SINGLETON);
-}
-
-static Status enforce_distribution(Memo *memo, Winner *best) {
-    if (prohibits_motion(best)) return STATUS_OK;
-    Required weaker = best->required;
-    const Winner *input;
-    weaker.properties.distribution = (Distribution){0};
-    weaker.thinning = (Thinning){0};
-    TRY(memo_search(memo, best->group, &weaker, &input));
-    if (!input->node) return STATUS_OK;
-    Plan node = {.kind = PLAN_MOTION, .motion = motion_for(&best->required.properties)};
-    node.motion.segment_count = memo->segment_count;
-    node.motion.has_one_sender = !distribution_is_spread(input->delivered.distribution);
-    PhysicalProperties delivered = {node.motion.order, best->required.properties.distribution};
-    if (node.motion.kind == MOTION_RANDOM) delivered.distribution.kind = DISTRIBUTION_RANDOM;
-    Volume moved = best->group->volume;
-    moved.rows *= MIN(1, weaker.share * memo->segment_count);
-    return offer_enforcer(memo, best, node, input, delivered,
-                          cost_total(cost_motion(node.motion.kind, moved, memo->segment_count)));
+static Status try_enforcer(Memo *memo, Winner *best, uint32_t wanted, Property property) {
+    if (!(wanted >> property & 1)) return STATUS_OK;
+    LIST_EACH (candidate, best->group->candidates) {
+        Enforcing enforcing = enforcing_of(best, *candidate, property);
+        if (enforcing == ENFORCER_OPTIONAL || enforcing == ENFORCER_REQUIRED)
+            return enforce(memo, best, property);
+    }
+    return STATUS_OK;
 }
 
 // A sort comes first: it reuses a winner, and gives a bound that spares most other requests.
 static Status find_winner(Memo *memo, Winner *best) {
-    const PhysicalProperties *required = &best->required.properties;
-    if (required->selector) return enforce_selector(memo, best);
+    uint32_t wanted = wanted_properties(&best->required.properties);
+    bool is_order_idle = false;
+    if (wanted >> PROPERTY_ORDER & 1) TRY(try_without_order(memo, best, &is_order_idle));
+    if (is_order_idle) return STATUS_OK;
     TRY(best->required.thinning.column ? memo_expand_fully(memo, best->group)
                                        : memo_expand(memo, best->group));
-    if (required->order.count > 0) TRY(enforce_order(memo, best));
-    LIST_EACH (candidate, best->group->candidates) TRY(try_candidate(memo, *candidate, best));
-    if (required->distribution.kind != DISTRIBUTION_ANY) TRY(enforce_distribution(memo, best));
-    if (required->rewindability != REWIND_NONE && memo->segment_count > 1)
-        TRY(enforce_rewindability(memo, best));
-    return STATUS_OK;
+    TRY(try_enforcer(memo, best, wanted, PROPERTY_PARTITIONS));
+    TRY(try_enforcer(memo, best, wanted, PROPERTY_ORDER));
+    LIST_EACH (candidate, best->group->candidates) {
+        if (can_deliver(best, *candidate, wanted)) TRY(try_candidate(memo, *candidate, best));
+    }
+    TRY(try_enforcer(memo, best, wanted, PROPERTY_DISTRIBUTION));
+    return try_enforcer(memo, best, wanted, PROPERTY_REWINDABILITY);
 }
 
 Status memo_search(Memo *memo, Group *group, const Required *required, const Winner **winner) {
