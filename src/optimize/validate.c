@@ -172,9 +172,10 @@ static bool has_merge_order(const Plan *join) {
 static bool has_searchable_input(const Plan *loop) {
     const JoinSearch *search = loop->join.search;
     const Plan *held = loop->inputs.items[!loop->join.holds_left];
-    return !search || (held->kind == PLAN_SPOOL &&
-                       (search->alternatives.count > 0 ||
-                        is_ordered_by(held, 0, (SortKey){join_search_order(search)})));
+    return !search ||
+           (held->kind == PLAN_SPOOL &&
+            (search->alternatives.count > 0 ||
+             is_ordered_by(held, loop->join.keys.count, (SortKey){join_search_order(search)})));
 }
 
 static bool has_inputs_in_order(const Plan *plan) {

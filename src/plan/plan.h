@@ -114,13 +114,13 @@ typedef struct {
 } JoinBound;
 
 // Spares a nested loop the pairs that cannot meet its conditions, which it still tests in full.
-// It has bounds or alternatives, and not both.
+// It has bounds or alternatives, and not both. With bounds, the join may also have keys.
 typedef struct {
     JoinBound floor, ceiling;       // A partner's column is at least the one, at most the other.
     LIST(JoinKeyList) alternatives; // Partners agree on all the keys of one of these.
 } JoinSearch;
 
-// The held rows of a search with bounds are in ascending order of this column.
+// The held rows of a search with bounds are in ascending order of any keys, then of this column.
 static inline Column join_search_order(const JoinSearch *search) {
     return search->ceiling.value ? search->ceiling.held : search->floor.held;
 }

@@ -209,6 +209,8 @@ class Generator:
         tests = [" = ".join(keys)] if kind == "FULL" or self.chance(0.7) else []
         if not tests and self.chance(0.6):
             tests.append(self.searchable(left_columns, right_columns))
+        elif tests and kind != "FULL" and self.chance(0.15):
+            tests.append(self.searchable(left_columns, right_columns))
         if not tests or self.chance(0.35):
             depth = 0 if kind == "FULL" else scope.depth
             tests.append(self.condition(replace(scope, own=columns, depth=depth), 1))

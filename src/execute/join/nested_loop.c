@@ -1,5 +1,5 @@
-// Joining with no keys to hash. The held input is rewindable. If it is in memory it is one block,
-// and if it has spilled, each streamed batch goes through its chunks again.
+// Joining where keys alone do not find the partners. The held input is rewindable. If it is in
+// memory it is one block, and if it has spilled, each streamed batch goes through its chunks again.
 #include "execute/cte/shared_rows.h"
 #include "execute/join/seek.h"
 

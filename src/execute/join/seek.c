@@ -15,6 +15,7 @@ Status seeker_compile(Compiler *compiler, Operator *self, ColumnList streamed, C
         TRY(key_pairs_compile(compiler, search->alternatives.items[i], join->holds_left, streamed,
                               held, &seeker->alternatives.items[i]));
     if (search->alternatives.count > 0) return STATUS_OK;
+    TRY(key_pairs_compile(compiler, join->keys, join->holds_left, streamed, held, &seeker->keys));
     seeker->has_floor = search->floor.value != NULL;
     seeker->has_ceiling = search->ceiling.value != NULL;
     if (seeker->has_floor)
@@ -25,12 +26,22 @@ Status seeker_compile(Compiler *compiler, Operator *self, ColumnList streamed, C
     return compile_program(compiler, self, bounds, streamed, &seeker->bounds);
 }
 
+static bool starts_key(KeyPairList keys, const Rows *rows, Row row) {
+    LIST_EACH (key, keys) {
+        const Vector *column = &rows->columns[key->held];
+        if (row > 0 && !vector_rows_match(column, row, column, row - 1)) return true;
+    }
+    return false;
+}
+
 // A NULL is below every floor.
-static Status find_leaders(Arena *arena, const Vector *column, Block *block) {
-    TRY(ARENA_TAKE(arena, block->leaders, block->ordered_count));
+static Status find_leaders(const Seeker *seeker, Arena *arena, Block *block) {
+    const Vector *column = &block->rows.columns[seeker->floor_position];
+    TRY(ARENA_TAKE(arena, block->leaders, block->rows.row_count));
     Row leader = 0;
-    for (Row row = 0; row < block->ordered_count; row++) {
-        if (vector_rows_compare(column, row, column, leader, (Direction){.nulls_first = true}) > 0)
+    for (Row row = 0; row < block->rows.row_count; row++) {
+        if (starts_key(seeker->keys, &block->rows, row) ||
+            vector_rows_compare(column, row, column, leader, (Direction){.nulls_first = true}) > 0)
             leader = row;
         block->leaders[row] = leader;
     }
@@ -40,18 +51,13 @@ static Status find_leaders(Arena *arena, const Vector *column, Block *block) {
 Status block_index(const Seeker *seeker, Operator *owner, Arena *arena, Block *block) {
     const Rows *rows = &block->rows;
     block->dictionary_id = held_dictionary_id(owner, rows);
-    block->ordered_count = rows->row_count;
     if (seeker->alternatives.count > 0)
         TRY(ARENA_NEW(arena, block->tables, seeker->alternatives.count));
     for (uint32_t i = 0; i < seeker->alternatives.count; i++)
         TRY(join_table_build(owner, arena, rows, seeker->alternatives.items[i], NULL,
                              &block->tables[i]));
-    if (!seeker->bounds) return STATUS_OK;
-    const Vector *ordered = &rows->columns[seeker->order_position];
-    while (block->ordered_count > 0 && vector_is_null(ordered, block->ordered_count - 1))
-        block->ordered_count--;
     if (!seeker->has_floor || seeker->floor_position == seeker->order_position) return STATUS_OK;
-    return find_leaders(arena, &rows->columns[seeker->floor_position], block);
+    return find_leaders(seeker, arena, block);
 }
 
 Status seek_start(Seek *seek, const Seeker *seeker, Lane *lane, const Batch *streamed) {
@@ -61,35 +67,75 @@ Status seek_start(Seek *seek, const Seeker *seeker, Lane *lane, const Batch *str
                                     &seek->unbounded);
 }
 
-// The first place from `low` on whose value, or whose leader's, compares to the bound as at least
-// `least_order`.
-static Row find_edge(const Vector *column, const Row *leaders, Row low, Row high,
-                     const Vector *bound, Row row, int least_order) {
-    while (low < high) {
-        Row middle = low + (high - low) / 2;
-        int order = vector_rows_compare(column, leaders ? leaders[middle] : middle, bound, row,
-                                        (Direction){.nulls_first = true});
-        if (order >= least_order) {
-            high = middle;
-        } else {
-            low = middle + 1;
-        }
+// Held values that ascend, and a streamed one to place among them.
+typedef struct {
+    const Vector *column;
+    const Row *leaders; // If set, these rows' values stand in, and NULLs come first.
+    const Vector *sought;
+    Row row;
+} Sought;
+
+static ALWAYS_INLINE int compare_at(const Sought *sought, Row place, Physical known) {
+    Row held = sought->leaders ? sought->leaders[place] : place;
+    if (known > PHYSICAL_INT64)
+        return vector_rows_compare(sought->column, held, sought->sought, sought->row,
+                                   (Direction){.nulls_first = sought->leaders != NULL});
+    const char *values = sought->column->values;
+    int64_t own = (int64_t)integer_load(known, values + held * physical_width(known));
+    int64_t other = (int64_t)integer_load(known, vector_at(sought->sought, sought->row));
+    return (own > other) - (own < other);
+}
+
+static ALWAYS_INLINE Row bisect(const Sought *sought, Row low, Row high, bool is_after,
+                                Physical known) {
+    for (uint32_t count = high - low; count > 0; count /= 2) {
+        bool is_before = compare_at(sought, low + count / 2, known) < is_after;
+        low += is_before ? (count + 1) / 2 : 0;
     }
     return low;
 }
 
+// The place before the values that equal the sought one, or after them.
+static Row find_edge(Sought sought, Row low, Row high, bool is_after) {
+    Physical physical = type_physical(sought.column->type);
+    bool is_plain = !sought.column->validity && !vector_is_null(sought.sought, sought.row) &&
+                    type_orders_by_bytes(sought.column->type);
+    if (is_plain && physical == PHYSICAL_INT32)
+        return bisect(&sought, low, high, is_after, PHYSICAL_INT32);
+    if (is_plain && physical == PHYSICAL_INT64)
+        return bisect(&sought, low, high, is_after, PHYSICAL_INT64);
+    return bisect(&sought, low, high, is_after, PHYSICAL_STRING);
+}
+
+static void narrow_to_keys(const Seek *seek, Row row, Row *first, Row *end) {
+    LIST_EACH (key, seek->seeker->keys) {
+        Sought sought = {&seek->block->rows.columns[key->held], NULL,
+                         &seek->streamed.columns[key->streamed], row};
+        if (!key->nulls_match && vector_is_null(sought.sought, row)) *end = *first;
+        *first = find_edge(sought, *first, *end, false);
+        *end = find_edge(sought, *first, *end, true);
+    }
+}
+
+// With no ceiling, the run ends where the NULLs begin.
 static void narrow_run(const Seek *seek, Row row, Row *first, Row *end) {
     const Seeker *seeker = seek->seeker;
-    const Block *block = seek->block;
-    const Vector *columns = block->rows.columns;
+    const Vector *columns = seek->block->rows.columns, *ordered = &columns[seeker->order_position];
     const Vector *floor = &seek->bounds[0], *ceiling = &seek->bounds[seeker->has_floor];
+    narrow_to_keys(seek, row, first, end);
     if (seek->unbounded && bitmap_get(seek->unbounded, row)) return;
-    if (vector_is_null(floor, row) || vector_is_null(ceiling, row)) *end = 0;
-    if (seeker->has_floor)
-        *first =
-            find_edge(&columns[seeker->floor_position], block->leaders, 0, *end, floor, row, 0);
-    if (seeker->has_ceiling)
-        *end = find_edge(&columns[seeker->order_position], NULL, *first, *end, ceiling, row, 1);
+    if (vector_is_null(floor, row) || (seeker->has_ceiling && vector_is_null(ceiling, row)))
+        *end = *first;
+    if (seeker->has_floor) {
+        Sought sought = {&columns[seeker->floor_position], seek->block->leaders, floor, row};
+        *first = find_edge(sought, *first, *end, false);
+    }
+    if (seeker->has_ceiling) {
+        *end = find_edge((Sought){ordered, NULL, ceiling, row}, *first, *end, true);
+    } else if (ordered->validity) {
+        Vector null = vector_null(ordered->type);
+        *end = find_edge((Sought){ordered, NULL, &null, 0}, *first, *end, false);
+    }
 }
 
 static Status find_chains(Seek *seek, Arena *arena) {
@@ -116,7 +162,7 @@ Status seek_enter(Seek *seek, Arena *arena, const Block *block) {
     if (pairs_with_one_row(seek)) return STATUS_OK;
     TRY(ARENA_TAKE(arena, seek->ends, count));
     for (Row row = 0; row < count; row++) {
-        seek->ends[row] = block->ordered_count;
+        seek->ends[row] = block->rows.row_count;
         if (seek->seeker->bounds) narrow_run(seek, row, &seek->firsts[row], &seek->ends[row]);
     }
     return STATUS_OK;

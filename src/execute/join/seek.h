@@ -11,6 +11,7 @@ typedef struct {
         *bounds; // Of a streamed row: the floor, then the ceiling, or the one that it has.
     bool has_floor, has_ceiling;
     uint32_t floor_position, order_position; // Among the held columns.
+    KeyPairList keys;
     LIST(KeyPairList) alternatives;
 } Seeker;
 
@@ -21,9 +22,9 @@ Status seeker_compile(Compiler *compiler, Operator *self, ColumnList streamed, C
 typedef struct {
     Rows rows;
     uint64_t dictionary_id;
-    Row ordered_count; // The rows after these have a NULL in the ordering column.
-    // For each row, the one up to there with the greatest value in the floor's column. These values
-    // ascend even if the column does not, so they tell how many first rows are all below a floor.
+    // For each row, the one with its keys up to there that is greatest in the floor's column. These
+    // values ascend even if the column does not, so they tell how many first rows are all below a
+    // floor.
     Row *leaders;
     JoinTable *tables; // One for each alternative.
 } Block;

@@ -42,12 +42,12 @@ Cost cost_hash_join(Volume held, Volume streamed, Volume result, bool filters_ke
 
 Cost cost_nested_loop(Volume held, Volume streamed, Volume result) {
     return (Cost){500 + held.rows * (4 + 0.05 * held.width),
-                  held.rows * streamed.rows * 3 + emit_cost(result)};
+                  cost_of_pairs(held.rows * streamed.rows) + emit_cost(result)};
 }
 
 Cost cost_searching_loop(Volume held, Volume streamed, double steps, double pairs, Volume result) {
     return (Cost){1000 + held.rows * (12 + 0.05 * held.width),
-                  streamed.rows * (10 + 8 * steps) + pairs * 3 + emit_cost(result)};
+                  streamed.rows * (10 + 8 * steps) + cost_of_pairs(pairs) + emit_cost(result)};
 }
 
 Cost cost_merge_join(Volume left, Volume right, Volume result) {

@@ -21,6 +21,7 @@ double cost_per_row(ExpressionList expressions);
 Cost cost_scan(double table_rows, ExpressionList filters, Volume result);
 // `fetched` has the rows that the ranges hold, and the width that must come from the table.
 Cost cost_index(double probe_count, double table_rows, Volume fetched);
+static inline double cost_of_pairs(double count) { return 3 * count; } // That a join tests.
 // With `filters_keys`, rows that have no partner are dropped by their scan.
 Cost cost_hash_join(Volume held, Volume streamed, Volume result, bool filters_keys);
 Cost cost_nested_loop(Volume held, Volume streamed, Volume result); // Without its spool.

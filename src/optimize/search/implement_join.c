@@ -9,7 +9,9 @@ typedef struct {
     Group *group;
     const Plan *logical;
     Volume volumes[2];
-    Plan keyed; // With its keys split off, and inputs that compute them.
+    Plan keyed;           // With its keys split off, and inputs that compute them.
+    double crowded_pairs; // How many pairs agree on the keys, if inequalities thin out many. Else
+                          // zero.
 } Join;
 
 // Splits `left side = right side` into two columns, which `computed` defines where it must.
@@ -49,6 +51,26 @@ static Status find_keys(Join *join) {
         *input = plan_extend(arena, *input, computed[side]);
         TRY(plan_derive(arena, *input));
     }
+    return STATUS_OK;
+}
+
+static Status count_crowded_pairs(Join *join) {
+    enum { FEWEST_CROWDED_PARTNERS = 32 };
+    const JoinNode *keyed = &join->keyed.join;
+    bool has_inequality = false;
+    LIST_EACH (condition, keyed->conditions) has_inequality |= expression_is_inequality(*condition);
+    if (keyed->keys.count == 0 || !has_inequality) return STATUS_OK;
+    ExpressionList equalities = {0};
+    LIST_EACH (condition, join->logical->join.conditions) {
+        if (expression_is_match(*condition))
+            TRY(LIST_APPEND(join->memo->arena, &equalities, *condition));
+    }
+    MatchEstimate matches;
+    TRY(estimate_matches(join->memo->optimizer, PLANS(plan_left(join->logical)),
+                         plan_right(join->logical), equalities, &matches));
+    double pairs = matches.fan_out * join->volumes[0].rows;
+    if (pairs >= FEWEST_CROWDED_PARTNERS * MAX(join->volumes[0].rows, join->volumes[1].rows))
+        join->crowded_pairs = pairs;
     return STATUS_OK;
 }
 
@@ -98,9 +120,10 @@ static Cost searching_cost(const Join *join, const JoinNode *node) {
     bool has_both = search->floor.value && search->ceiling.value;
     double steps = search->alternatives.count ? search->alternatives.count
                                               : log2(held.rows + 1) * (has_both ? 2 : 1);
+    double peers = node->keys.count ? join->crowded_pairs / streamed.rows : held.rows;
     double partners = search->alternatives.count
                           ? steps * MAX(1, held.rows / streamed.rows)
-                          : held.rows * (has_both ? interval_share : inequality_share);
+                          : peers * (has_both ? interval_share : inequality_share);
     if (node->kind >= JOIN_SEMI && !node->holds_left) partners = MIN(partners, ASSUMED_TRIES);
     return cost_searching_loop(held, streamed, steps, streamed.rows * partners,
                                join->group->volume);
@@ -110,6 +133,7 @@ static Status add_searching_loop(Join *join, Candidate candidate) {
     if (!optimizer_has(join->memo->optimizer, FEATURE_JOIN_SEARCH)) return STATUS_OK;
     TRY(join_find_search(join->memo->optimizer, &candidate.node));
     if (!candidate.node.join.search) return STATUS_OK;
+    candidate.node.kind = PLAN_NESTED_LOOP;
     candidate.cost = searching_cost(join, &candidate.node.join);
     candidate.cost.start += rereading_cost(join, candidate.node.join.holds_left);
     return memo_add_candidate(join->memo, join->group, &candidate);
@@ -122,16 +146,18 @@ static Status add_holding(Join *join, const Plan *node, PlanKind kind, bool hold
     Volume held = join->volumes[!holds_left], streamed = join->volumes[holds_left];
     bool drops_streamed = join_kind != JOIN_FULL && !node->join.mark_test &&
                           (holds_left || join_kind == JOIN_INNER || join_kind == JOIN_SEMI);
-    candidate.node.kind = kind;
     candidate.node.join.holds_left = holds_left;
+    if (kind == PLAN_NESTED_LOOP || join->crowded_pairs > 0)
+        TRY(add_searching_loop(join, candidate));
+    candidate.node.kind = kind;
     if (kind == PLAN_HASH_JOIN) {
         bool filters_keys = drops_streamed && optimizer_has(optimizer, FEATURE_KEY_FILTERS);
         candidate.cost = cost_hash_join(held, streamed, join->group->volume, filters_keys);
+        candidate.cost.run += cost_of_pairs(join->crowded_pairs);
         if (filters_keys) TRY(find_thinning(join, &candidate));
         if (drops_streamed)
             TRY(partitions_find_selector(optimizer, &candidate.node, &candidate.selector));
     } else {
-        TRY(add_searching_loop(join, candidate));
         candidate.cost = cost_nested_loop(held, streamed, join->group->volume);
     }
     candidate.cost.start += rereading_cost(join, holds_left);
@@ -150,6 +176,7 @@ static Status add_merge_join(Join *join) {
     Candidate candidate = {
         join->keyed, cost_merge_join(join->volumes[0], join->volumes[1], join->group->volume)};
     candidate.node.kind = PLAN_MERGE_JOIN;
+    candidate.cost.run += cost_of_pairs(join->crowded_pairs);
     candidate.cost.start += rereading_cost(join, 0) + rereading_cost(join, 1);
     return memo_add_candidate(join->memo, join->group, &candidate);
 }
@@ -232,6 +259,46 @@ static Status limit_existence_test(Arena *arena, const Plan **plan) {
     return plan_derive(arena, *plan);
 }
 
+static bool has_extremes(Type type) {
+    return type_is_integer(type) || type_is_floating(type) || type.kind == TYPE_NUMERIC ||
+           type.kind == TYPE_TEXT || type.kind == TYPE_DATE || type.kind == TYPE_TIMESTAMP ||
+           type.kind == TYPE_TIMESTAMPTZ;
+}
+
+// In `x < ANY (...)` only the greatest value counts, and whether there is a NULL.
+static Status keep_only_extreme(Optimizer *optimizer, const Plan **plan) {
+    Arena *arena = optimizer->arena;
+    Plan fields = **plan;
+    const Expression *test = fields.join.mark_test;
+    const Plan *right = plan_right(*plan);
+    if (!test || fields.join.conditions.count > 0 || !expression_is_inequality(test) ||
+        expression_is_volatile(test) || right->properties->max_rows <= 1)
+        return STATUS_OK;
+    ColumnSet side = right->properties->output;
+    uint32_t at = expression_reads_any(test->children.items[1], side);
+    const Expression *operands[] = {test->children.items[0], test->children.items[1]};
+    if (!expression_reads_only(operands[at], side) ||
+        expression_reads_any(operands[1 - at], side) || !has_extremes(operands[at]->type) ||
+        !optimizer_fires(optimizer, "keep_only_extreme"))
+        return STATUS_OK;
+    bool is_greatest = (test->comparison <= COMPARE_LESS_EQUAL) == at;
+    AssignmentList flag = {0}, extreme = {0};
+    ColumnList keys = {0};
+    Column is_null, value;
+    const Expression *call =
+        expression_call(arena, is_greatest ? "max" : "min", EXPRESSIONS(operands[at]));
+    TRY(assignment_add(optimizer->query, &flag, expression_is_null(arena, operands[at]), "is_null",
+                       &is_null));
+    TRY(assignment_add(optimizer->query, &extreme, call, "extreme", &value));
+    TRY(LIST_APPEND(arena, &keys, is_null));
+    TRY(ALLOCATED(operands[at] = expression_column(arena, value)));
+    TRY(ALLOCATED(fields.join.mark_test =
+                      comparison_new(arena, test->comparison, operands[0], operands[1])));
+    *plan = plan_over_both(arena, &fields, plan_left(*plan),
+                           plan_aggregate(arena, plan_extend(arena, right, flag), keys, extreme));
+    return plan_derive(arena, *plan);
+}
+
 // As in NOT IN, of one value or a row of them. The hash join makes keys of these itself.
 static bool tests_equalities(const Plan *join) {
     const Expression *test = join->join.mark_test, *inside, *outside;
@@ -248,6 +315,7 @@ static bool tests_equalities(const Plan *join) {
 
 Status implement_join(Memo *memo, Group *group, const Plan *logical) {
     TRY(limit_existence_test(memo->arena, &logical));
+    TRY(keep_only_extreme(memo->optimizer, &logical));
     Join join = {memo, group, logical, .keyed = *logical};
     for (uint32_t side = 0; side < 2; side++) {
         Group *input;
@@ -255,6 +323,7 @@ Status implement_join(Memo *memo, Group *group, const Plan *logical) {
         join.volumes[side] = input->volume;
     }
     TRY(find_keys(&join));
+    TRY(count_crowded_pairs(&join));
     const JoinNode *keyed = &join.keyed.join;
     bool can_hash = keyed->keys.count > 0 || tests_equalities(&join.keyed);
     if (can_hash) TRY(add_holding_either(&join, &join.keyed, PLAN_HASH_JOIN));

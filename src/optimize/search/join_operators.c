@@ -122,6 +122,9 @@ static Status nested_loop_require(const Request *request, uint32_t input, Requir
         wanted->share = request->required->share;
     } else if (join->search) {
         properties->rewindability = REWIND_MARK_RESTORE;
+        LIST_EACH (key, join->keys)
+            TRY(LIST_APPEND(request->memo->arena, &properties->order,
+                            (SortKey){key_column(key, input)}));
         if (join->search->alternatives.count == 0)
             TRY(LIST_APPEND(request->memo->arena, &properties->order,
                             (SortKey){join_search_order(join->search)}));

@@ -25,14 +25,27 @@ static Status add_key(Finder *finder, const Expression *conjunct, JoinKeyList *k
     return LIST_APPEND(finder->optimizer->arena, keys, key);
 }
 
+// `x IN (a, b)` is an OR too.
+static Status list_operands(Arena *arena, const Expression *condition, ExpressionList *operands) {
+    if (condition->kind == EXPRESSION_OR) *operands = condition->children;
+    for (uint32_t i = 1; condition->kind == EXPRESSION_IN && i < condition->children.count; i++) {
+        const Expression *equality = comparison_new(
+            arena, COMPARE_EQUAL, condition->children.items[0], condition->children.items[i]);
+        TRY(ALLOCATED(equality));
+        TRY(LIST_APPEND(arena, operands, equality));
+    }
+    return STATUS_OK;
+}
+
 // Every operand of the OR must have a key, or else any pair could pass.
 static Status find_alternatives(Finder *finder, const Expression *condition) {
     enum { MOST_ALTERNATIVES = 16 };
     Arena *arena = finder->optimizer->arena;
-    if (condition->kind != EXPRESSION_OR || condition->children.count > MOST_ALTERNATIVES)
-        return STATUS_OK;
+    ExpressionList operands = {0};
+    if (condition->children.count > MOST_ALTERNATIVES) return STATUS_OK;
+    TRY(list_operands(arena, condition, &operands));
     Finder trial = *finder;
-    LIST_EACH (operand, condition->children) {
+    LIST_EACH (operand, operands) {
         ExpressionList conjuncts = {0};
         JoinKeyList keys = {0};
         TRY(expression_add_conjuncts(arena, *operand, &conjuncts));
@@ -58,12 +71,8 @@ static bool has_guard_on_held(const Finder *finder) {
 
 static bool split_limit(const Finder *finder, const Expression *condition, bool is_floor,
                         Limit *limit) {
-    if (condition->kind != EXPRESSION_COMPARE || condition->comparison < COMPARE_LESS ||
-        condition->comparison > COMPARE_GREATER_EQUAL || expression_is_volatile(condition))
-        return false;
-    bool is_less =
-        condition->comparison == COMPARE_LESS || condition->comparison == COMPARE_LESS_EQUAL;
-    uint32_t at = is_less == is_floor;
+    if (!expression_is_inequality(condition) || expression_is_volatile(condition)) return false;
+    uint32_t at = (condition->comparison <= COMPARE_LESS_EQUAL) == is_floor;
     ColumnSet held = side_columns(finder, held_side(finder));
     *limit = (Limit){condition->children.items[at], condition->children.items[1 - at]};
     return expression_reads_any(limit->held, held) && expression_reads_only(limit->held, held) &&
@@ -105,7 +114,8 @@ Status join_find_search(Optimizer *optimizer, Plan *loop) {
     Finder finder = {optimizer, loop};
     const JoinSearch *search = &finder.search;
     LIST_EACH (condition, loop->join.conditions) {
-        if (search->alternatives.count == 0) TRY(find_alternatives(&finder, *condition));
+        if (search->alternatives.count + loop->join.keys.count == 0)
+            TRY(find_alternatives(&finder, *condition));
     }
     if (search->alternatives.count == 0) TRY(find_bounds(&finder));
     if (search->alternatives.count == 0 && !search->floor.value && !search->ceiling.value)
