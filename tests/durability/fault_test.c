@@ -180,7 +180,8 @@ static uint64_t sweep_step(Site *site, const uint64_t *expected, size_t step) {
             simulated_disk_destroy(saved);
             return (uint64_t)count;
         }
-        // The allocation was one that could be done without, so the step has to be taken back.
+        // The allocation was one that can be done without: for the statement cache, statistics,
+        // upkeep after the commit, or room in a file. So the step has to be taken back.
         if (is_done) restore(site, saved);
     }
 }

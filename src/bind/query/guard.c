@@ -1,5 +1,6 @@
 #include "bind/query/guard.h"
 
+#include "bind/query/site.h"
 #include "bind/value/value.h"
 
 bool is_conditional(const Expression *value) {
@@ -21,8 +22,29 @@ static WalkStep stop_at_hazard(const Expression *value, void *state) {
 
 bool is_hazard(const Expression *value) { return expression_walk(value, stop_at_hazard, NULL); }
 
+static WalkStep stop_at_failure(const Expression *value, void *state) {
+    if (value->kind >= EXPRESSION_AGGREGATE) return WALK_CONTINUE;
+    bool is_varying =
+        expression_find(value, EXPRESSION_COLUMN) || expression_find(value, EXPRESSION_PARAMETER);
+    return is_varying && expression_can_fail(value) ? WALK_STOP : WALK_SKIP_CHILDREN;
+}
+
+static bool is_hazard_or_can_overflow(const Expression *value) {
+    return is_hazard(value) || expression_walk(value, stop_at_failure, NULL);
+}
+
+// CASE and COALESCE promise to skip a branch. AND and OR do not, and a guard has its cost.
+ValueTest *hazards_for_branch(const Branch *branch) {
+    for (; branch; branch = branch->outer) {
+        ExpressionKind kind = branch->parent->kind;
+        if (branch->position > 0 && (kind == EXPRESSION_CASE || kind == EXPRESSION_COALESCE))
+            return is_hazard_or_can_overflow;
+    }
+    return is_hazard;
+}
+
 typedef struct {
-    bool (*test)(const Expression *);
+    ValueTest *test;
     bool *is_found;
 } ValueSearch;
 
@@ -36,8 +58,7 @@ static Status search_node(Arena *arena, const Plan *plan, ValueSearch search) {
     return plan_visit_node(plan, &(NodeVisitor){arena, &search, note_value});
 }
 
-Status plan_find_value(Arena *arena, const Plan *plan, bool (*test)(const Expression *),
-                       bool *is_found) {
+Status plan_find_value(Arena *arena, const Plan *plan, ValueTest *test, bool *is_found) {
     TRY(context_check_stack(arena->context));
     TRY(search_node(arena, plan, (ValueSearch){test, is_found}));
     LIST_EACH (input, plan->inputs) TRY(plan_find_value(arena, *input, test, is_found));
@@ -99,15 +120,97 @@ Status guard_for_branch(Arena *arena, const Branch *branch, const Expression **g
     return STATUS_OK;
 }
 
-Status guard_plan(Arena *arena, const Expression *guard, const Plan **plan) {
+const Expression *only_if(Arena *arena, const Expression *condition, const Expression *value) {
+    return expression_case(arena,
+                           EXPRESSIONS(condition, value, expression_null(arena, value->type)));
+}
+
+// A value that reads only the outer row may become a key of the join, which no filter precedes.
+static Status guard_outer_values(Arena *arena, const Expression **value, void *state) {
+    const Guard *guard = state;
+    ColumnSet read = {0};
+    if (!guard->is_hazard(*value)) return STATUS_OK;
+    TRY(expression_add_columns(arena, *value, &read));
+    if (column_set_is_empty(read)) return STATUS_OK;
+    if (!column_set_is_subset(read, guard->outer) || reads_match(*value) || is_set_call(*value))
+        return expression_rewrite_children(arena, value, guard_outer_values, state);
+    return ALLOCATED(*value = only_if(arena, guard->is_reached, *value));
+}
+
+Status guard_test(Arena *arena, Guard guard, ColumnList inner, const Expression **test) {
+    ColumnSet own = {0};
+    TRY(column_set_add_list(arena, &own, inner));
+    TRY(expression_add_columns(arena, *test, &guard.outer));
+    TRY(column_set_subtract(arena, &guard.outer, own));
+    return guard_outer_values(arena, test, &guard);
+}
+
+Status guard_plan(Arena *arena, Guard *guard, const Plan **plan) {
+    TRY(context_check_stack(arena->context));
+    PlanList inputs = (*plan)->inputs;
+    bool is_guarded = false;
+    TRY(search_node(arena, *plan, (ValueSearch){guard->is_hazard, &is_guarded}));
+    TRY(LIST_UNSHARE(arena, &inputs));
+    LIST_EACH (input, inputs) {
+        TRY(guard_plan(arena, guard, input));
+        if (is_guarded) TRY(ALLOCATED(*input = plan_where(arena, *input, guard->is_reached)));
+    }
+    return plan_rewrite_node(plan, inputs, &(NodeVisitor){arena, guard, guard_outer_values});
+}
+
+typedef struct {
+    ExpressionList conditions;
+    bool has_equality;
+} Correlation;
+
+static Status find_correlation(Arena *arena, const Plan *plan, ColumnList outer,
+                               Correlation *found) {
+    *found = (Correlation){0};
+    if (plan->kind != PLAN_FILTER) return STATUS_OK;
+    LIST_EACH (item, plan->conditions) {
+        const Expression *condition = *item;
+        if (!reads_any_column(condition, outer) || is_volatile(condition)) continue;
+        TRY(LIST_APPEND(arena, &found->conditions, condition));
+        found->has_equality |=
+            condition->kind == EXPRESSION_COMPARE && condition->comparison == COMPARE_EQUAL;
+    }
+    return STATUS_OK;
+}
+
+static Status guard_inner_value(Arena *arena, Correlation correlation, ColumnList outer,
+                                const Expression **value) {
+    if (correlation.conditions.count == 0 || !is_hazard(*value) ||
+        !expression_find(*value, EXPRESSION_COLUMN) || reads_any_column(*value, outer))
+        return STATUS_OK;
+    return ALLOCATED(*value =
+                         only_if(arena, expression_and(arena, correlation.conditions), *value));
+}
+
+Status guard_filters(Arena *arena, ColumnList outer, const Plan **plan) {
     TRY(context_check_stack(arena->context));
     Plan node = **plan;
-    bool is_guarded = false;
-    TRY(search_node(arena, *plan, (ValueSearch){is_hazard, &is_guarded}));
-    TRY(LIST_UNSHARE(arena, &node.inputs));
-    LIST_EACH (input, node.inputs) {
-        TRY(guard_plan(arena, guard, input));
-        if (is_guarded) TRY(ALLOCATED(*input = plan_where(arena, *input, guard)));
+    Correlation correlation;
+    if (node.inputs.count != 1) return STATUS_OK;
+    TRY(find_correlation(arena, *plan, outer, &correlation));
+    if (correlation.conditions.count > 0) {
+        TRY(LIST_UNSHARE(arena, &node.conditions));
+        LIST_EACH (condition, node.conditions)
+            TRY(guard_inner_value(arena, correlation, outer, condition));
     }
+    const Plan *input = node.inputs.items[0];
+    TRY(guard_filters(arena, outer, &input));
+    return ALLOCATED(*plan = plan_with_inputs(arena, &node, PLANS(input)));
+}
+
+// The outputs are then no key of the join, so it must have another.
+Status guard_outputs(Arena *arena, ColumnList outer, const Plan **plan) {
+    Plan node = **plan;
+    Correlation correlation;
+    if (node.kind != PLAN_PROJECT) return STATUS_OK;
+    TRY(find_correlation(arena, node.inputs.items[0], outer, &correlation));
+    if (!correlation.has_equality) return STATUS_OK;
+    TRY(LIST_UNSHARE(arena, &node.assignments));
+    LIST_EACH (output, node.assignments)
+        TRY(guard_inner_value(arena, correlation, outer, &output->expression));
     return ALLOCATED(*plan = plan_new(arena, node));
 }

@@ -1,5 +1,6 @@
 // JOIN: its condition, the columns that USING merges, and the names that it leaves in sight.
 #include "bind/query/from.h"
+#include "bind/query/guard.h"
 #include "bind/query/query.h"
 #include "bind/query/site.h"
 #include "bind/scope.h"
@@ -162,7 +163,11 @@ typedef struct {
 // A subquery that reads only one side is computed there, before the join.
 static Status place_on_a_side(Arena *arena, const Expression **value, void *state) {
     OuterSides *sides = state;
-    if (!subquery_of(sides->kept.binder, *value))
+    // A choice that reads one side goes there whole, so that its branches are guarded.
+    bool is_choice = is_conditional(*value) && !is_volatile(*value) &&
+                     !(reads_any_column(*value, sides->kept.plan->columns) &&
+                       reads_any_column(*value, sides->padded.plan->columns));
+    if (!is_choice && !subquery_of(sides->kept.binder, *value))
         return expression_rewrite_children(arena, value, place_on_a_side, state);
     if (!reads_any_column(*value, sides->kept.plan->columns))
         return site_resolve(arena, value, &sides->padded);

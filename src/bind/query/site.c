@@ -76,6 +76,22 @@ static Status prepare_elements(Binder *binder, const Subquery *subquery, PlacedS
     return ALLOCATED(*plan = plan_set_call(binder, plan_one_row(arena), call, defined));
 }
 
+static Status guard_join(Site *site, const PlacedSubquery *placed, JoinNode *join,
+                         const Plan **right) {
+    Arena *arena = site->binder->arena;
+    Guard guard = {placed->guard, hazards_for_branch(site->branch)};
+    ExpressionList captured = captured_values(placed->stand_in);
+    bool has_hazard = false;
+    TRY(site_compute(site, &guard.is_reached, "is_reached"));
+    TRY(site_flush(site));
+    if (join->mark_test) TRY(guard_test(arena, guard, (*right)->columns, &join->mark_test));
+    TRY(plan_find_value(arena, *right, guard.is_hazard, &has_hazard));
+    if (!has_hazard) return STATUS_OK;
+    LIST_EACH (value, captured) TRY(expression_add_columns(arena, *value, &guard.outer));
+    join->is_lateral = true;
+    return guard_plan(arena, &guard, right);
+}
+
 static Status join_subquery(Site *site, Subquery *subquery, PlacedSubquery *placed) {
     Binder *binder = site->binder;
     Arena *arena = binder->arena;
@@ -86,13 +102,6 @@ static Status join_subquery(Site *site, Subquery *subquery, PlacedSubquery *plac
         .kind = subquery->kind == SUBQUERY_VALUE ? JOIN_LEFT : JOIN_MARK,
         .is_lateral = reads_any(captured_values(placed->stand_in), site->plan->columns),
     };
-    if (placed->guard) {
-        const Expression *guard = placed->guard;
-        TRY(site_compute(site, &guard, "is_reached"));
-        TRY(site_flush(site));
-        TRY(guard_plan(arena, guard, &right));
-        join.is_lateral = true;
-    }
     if (join.kind == JOIN_MARK) {
         join.mark = query_new_column(binder->query, type_of(TYPE_BOOLEAN), "mark");
         TRY(ALLOCATED(placed->result = expression_column(arena, join.mark)));
@@ -101,6 +110,7 @@ static Status join_subquery(Site *site, Subquery *subquery, PlacedSubquery *plac
         join.mark_test = placed->stand_in->children.items[STAND_IN_READING];
         TRY(expression_substitute(arena, &join.mark_test, placed->columns));
     }
+    if (placed->guard) TRY(guard_join(site, placed, &join, &right));
     Plan node = {.kind = PLAN_JOIN, .inputs = PLANS(site->plan, right), .join = join};
     return ALLOCATED(site->plan = plan_new(arena, node));
 }
@@ -119,6 +129,17 @@ static const PlacedSubquery *find_placed(const Site *site, const Subquery *subqu
     return NULL;
 }
 
+// Looks at all that the subquery's join computes.
+static Status find_hazard(const Site *site, const Subquery *subquery, const Expression *stand_in,
+                          bool *is_found) {
+    ValueTest *test = hazards_for_branch(site->branch);
+    if (subquery->kind == SUBQUERY_ANY || subquery->kind == SUBQUERY_ELEMENTS) {
+        LIST_EACH (operand, stand_in->children) *is_found |= test(*operand);
+    }
+    return subquery->plan ? plan_find_value(site->binder->arena, subquery->plan, test, is_found)
+                          : STATUS_OK;
+}
+
 static Status place_subquery(Site *site, Subquery *subquery, const Expression **value) {
     Arena *arena = site->binder->arena;
     if (site->subqueries.count == MAX_CLAUSE_SUBQUERIES) {
@@ -127,13 +148,12 @@ static Status place_subquery(Site *site, Subquery *subquery, const Expression **
     }
     TRY(context_check_interrupt(arena->context));
     PlacedSubquery placed = {*value};
+    const Expression *reading = (*value)->children.items[STAND_IN_READING];
     bool has_hazard = false;
-    if (site->branch && subquery->plan)
-        TRY(plan_find_value(arena, subquery->plan, is_hazard, &has_hazard));
+    if (site->branch) TRY(find_hazard(site, subquery, *value, &has_hazard));
     if (has_hazard) TRY(guard_for_branch(arena, site->branch, &placed.guard));
     const PlacedSubquery *earlier = find_placed(site, subquery, *value, placed.guard);
     if (earlier) placed = *earlier;
-    const Expression *reading = (*value)->children.items[STAND_IN_READING];
     if (!earlier) {
         if (subquery->kind == SUBQUERY_ONCE) {
             placed.result = reading;
@@ -150,6 +170,30 @@ static Status place_subquery(Site *site, Subquery *subquery, const Expression **
 
 static Status replace_stand_ins(Arena *arena, const Expression **value, void *state);
 
+static WalkStep stop_at_planned_subquery(const Expression *value, void *binder) {
+    const Subquery *subquery = subquery_of(binder, value);
+    return subquery && subquery->plan ? WALK_STOP : WALK_CONTINUE;
+}
+
+// A guard repeats the conditions before its branch, so a volatile one must first become a column.
+static Status settle_condition(Site *site, const Branch *branch, const Expression **part) {
+    Arena *arena = site->binder->arena;
+    ExpressionList parts = branch->parent->children;
+    bool is_result = branch->parent->kind == EXPRESSION_CASE && branch->position % 2 == 1;
+    if (is_result || !is_volatile(*part) || reads_match(*part) || site->binder->level->pattern)
+        return STATUS_OK;
+    uint32_t later = branch->position + 1;
+    while (later < parts.count &&
+           !expression_walk(parts.items[later], stop_at_planned_subquery, site->binder))
+        later++;
+    if (later == parts.count) return STATUS_OK;
+    const Expression *guard;
+    TRY(guard_for_branch(arena, branch, &guard));
+    if (guard) *part = only_if(arena, guard, *part);
+    TRY(site_compute(site, part, "condition"));
+    return site_flush(site);
+}
+
 static Status replace_in_branches(Arena *arena, const Expression **value, Site *site) {
     TRY(context_check_stack(arena->context));
     Expression parent = **value;
@@ -157,15 +201,37 @@ static Status replace_in_branches(Arena *arena, const Expression **value, Site *
     TRY(LIST_UNSHARE(arena, &parent.children));
     site->branch = &branch;
     Status status = STATUS_OK;
-    for (; status == STATUS_OK && branch.position < parent.children.count; branch.position++)
-        status = replace_stand_ins(arena, &parent.children.items[branch.position], site);
+    for (; status == STATUS_OK && branch.position < parent.children.count; branch.position++) {
+        const Expression **part = &parent.children.items[branch.position];
+        status = replace_stand_ins(arena, part, site);
+        if (status == STATUS_OK) status = settle_condition(site, &branch, part);
+    }
     site->branch = branch.outer;
     TRY(status);
     return ALLOCATED(*value = expression_new(arena, parent));
 }
 
+// Its arguments are reached as if they stood in a CASE on the filter.
+static Status replace_under_filter(Arena *arena, const Expression **value, Site *site) {
+    Expression call = **value;
+    TRY(LIST_UNSHARE(arena, &call.children));
+    const Expression **filter = &call.children.items[call.children.count - 1];
+    TRY(replace_stand_ins(arena, filter, site));
+    Branch branch = {site->branch, &(Expression){EXPRESSION_CASE, .children = {filter, 1}}, 1};
+    site->branch = &branch;
+    Status status = STATUS_OK;
+    for (const Expression **part = call.children.items; status == STATUS_OK && part < filter;
+         part++)
+        status = replace_stand_ins(arena, part, site);
+    site->branch = branch.outer;
+    TRY(status);
+    return ALLOCATED(*value = expression_new(arena, call));
+}
+
 static Status replace_stand_ins(Arena *arena, const Expression **value, void *state) {
     Site *site = state;
+    if ((*value)->kind == EXPRESSION_AGGREGATE && (*value)->aggregate.has_filter)
+        return replace_under_filter(arena, value, site);
     if (is_conditional(*value)) return replace_in_branches(arena, value, site);
     TRY(expression_rewrite_children(arena, value, replace_stand_ins, site));
     Subquery *subquery = subquery_of(site->binder, *value);

@@ -148,9 +148,7 @@ static Status read_single_value(Arena *arena, const Expression **value, void *st
 }
 
 static Status read_if(Arena *arena, const Expression *has_row, const Expression **value) {
-    return ALLOCATED(
-        *value = expression_case(
-            arena, EXPRESSIONS(has_row, *value, expression_null(arena, (*value)->type))));
+    return ALLOCATED(*value = only_if(arena, has_row, *value));
 }
 
 // A second row is an error only where the value is really read.
@@ -264,6 +262,15 @@ static bool find_same_subquery(const Binder *binder, const Syntax *syntax, uint3
     return false;
 }
 
+// The conditions of an EXISTS or an IN are those of a join, and may be tested in any order.
+static Status guard_unmatched_rows(Arena *arena, Subquery *subquery) {
+    ColumnList outer = {0};
+    LIST_EACH (reference, subquery->captured) TRY(LIST_APPEND(arena, &outer, reference->column));
+    if (!subquery->plan || outer.count == 0 || subquery->kind == SUBQUERY_EXISTS) return STATUS_OK;
+    return subquery->kind == SUBQUERY_VALUE ? guard_filters(arena, outer, &subquery->plan)
+                                            : guard_outputs(arena, outer, &subquery->plan);
+}
+
 static Status add_subquery(Binder *binder, const Syntax *syntax, SubqueryKind kind,
                            uint32_t *number) {
     Arena *arena = binder->arena;
@@ -281,6 +288,7 @@ static Status add_subquery(Binder *binder, const Syntax *syntax, SubqueryKind ki
     TRY(scope_settle_references(binder, start));
     for (uint32_t i = start; i < binder->references.count; i++)
         TRY(LIST_APPEND(arena, &subquery.captured, binder->references.items[i]));
+    TRY(guard_unmatched_rows(arena, &subquery));
     *number = binder->subqueries.count;
     TRY(LIST_APPEND(arena, &binder->subqueries, subquery));
     Level *level = binder->level;

@@ -1,6 +1,7 @@
 // General decorrelation, after Neumann and Kemper's "Unnesting Arbitrary Queries". The domain is
 // the distinct outer values. It is joined in where the subquery's correlation ends, each node above
 // treats its columns as one more key, and the result is joined back on them.
+#include "optimize/normalize/first_rows.h"
 #include "optimize/normalize/join_rules.h"
 
 // A CTE that depends on the outer values, and so carries the domain's columns to its consumers.
@@ -141,11 +142,22 @@ static Status push_into_limit(Domain *domain, const LimitNode *limit, Keyed *key
     return limit->order.count > 0 ? finish(domain, &ordered, keyed) : ALLOCATED(keyed->plan);
 }
 
+static Status look_up_for_domain(Domain *domain, const ScanNode *lookup, Keyed *keyed) {
+    TRY(read_domain(domain, keyed));
+    Plan fields = {.kind = PLAN_INDEX_JOIN, .inputs = PLANS(keyed->plan), .join.lookup = lookup};
+    TRY(localize(domain, &fields, keyed->columns, &fields));
+    return finish(domain, &fields, keyed);
+}
+
 static Status push_into_unary(Domain *domain, const Plan *plan, Keyed *keyed) {
     Arena *arena = domain->arena;
     Plan fields;
-    TRY(push_domain(domain, plan_input(plan), keyed));
+    const ScanNode *lookup;
+    TRY(find_first_rows(domain->optimizer, plan, &lookup));
+    TRY(lookup ? look_up_for_domain(domain, lookup, keyed)
+               : push_domain(domain, plan_input(plan), keyed));
     TRY(localize(domain, plan, keyed->columns, &fields));
+    if (lookup && plan->kind == PLAN_LIMIT && !fields.limit.offset) fields.limit.count = NULL;
     switch (plan->kind) {
     case PLAN_PROJECT: TRY(assignment_pass(arena, &fields.assignments, keyed->columns)); break;
     case PLAN_WINDOW:
@@ -187,12 +199,37 @@ static bool is_shared_by_outer_values(Domain *domain, const Plan *join) {
            plan_find(plan_left(join), reads_carried_rows, domain);
 }
 
+// The left input carries the outer values, so the right one can read them there. It then meets only
+// the combinations that the left has, where a domain of its own would multiply all its rows.
+static Status correlate_with_left(Domain *domain, const Plan *plan, Keyed *keyed) {
+    Arena *arena = domain->arena;
+    const Plan *right = plan_right(plan);
+    AssignmentList renames = {0};
+    Plan fields;
+    TRY(push_domain(domain, plan_left(plan), keyed));
+    TRY(localize(domain, plan, keyed->columns, &fields));
+    TRY(assignment_rename(arena, &renames, domain->outer, keyed->columns));
+    TRY(plan_substitute(arena, &right, renames));
+    fields.join.is_lateral = true;
+    return ALLOCATED(keyed->plan = join_rebuild(arena, fields.join, keyed->plan, right));
+}
+
+static bool can_correlate_with_left(const Domain *domain, const Plan *join) {
+    const LogicalProperties *right = plan_right(join)->properties;
+    return join->join.kind != JOIN_FULL && right->volatility != VOLATILITY_VOLATILE &&
+           !column_set_overlaps(right->consumed, domain->carrier_set) &&
+           !domain->optimizer->settings->is_view_definition;
+}
+
 static Status push_into_join(Domain *domain, const Plan *plan, Keyed *keyed) {
     Keyed left = {plan_left(plan)}, right = {plan_right(plan)};
     JoinKind kind = plan->join.kind;
     bool in_right = kind == JOIN_FULL ||
                     (depends(domain, right.plan) && !is_shared_by_outer_values(domain, plan));
     bool in_left = kind != JOIN_INNER || !in_right || depends(domain, left.plan);
+    if (in_left && in_right && can_correlate_with_left(domain, plan) &&
+        optimizer_fires(domain->optimizer, "correlate_with_left"))
+        return correlate_with_left(domain, plan, keyed);
     if (in_left) TRY(push_domain(domain, plan_left(plan), &left));
     if (in_right) TRY(push_domain(domain, plan_right(plan), &right));
     keyed->columns = in_left ? left.columns : right.columns;
@@ -304,10 +341,64 @@ static Status push_domain(Domain *domain, const Plan *plan, Keyed *keyed) {
     }
 }
 
+// The input that the column comes from, if a condition on it can be tested there. Else -1.
+static int32_t find_source_input(const Plan *plan, ColumnId id) {
+    bool can_pass =
+        plan->kind == PLAN_FILTER || plan->kind == PLAN_PROJECT || plan->kind == PLAN_AGGREGATE ||
+        (plan->kind == PLAN_WINDOW && column_list_find(plan->window.partition, id) >= 0) ||
+        (plan->kind == PLAN_JOIN && plan->join.kind != JOIN_FULL);
+    if (!can_pass) return -1;
+    if (column_set_contains(plan_input(plan)->properties->output, id)) return 0;
+    return plan->kind == PLAN_JOIN && plan->join.kind == JOIN_INNER ? 1 : -1;
+}
+
+// Tests a condition on one column where the column's rows come from, or else leaves the plan.
+static Status sink_to_source(Optimizer *optimizer, const Expression *condition, ColumnId id,
+                             const Plan **plan) {
+    Arena *arena = optimizer->arena;
+    const Plan *node = *plan;
+    TRY(optimizer_check(optimizer));
+    if (node->inputs.count == 0) return ALLOCATED(*plan = plan_where(arena, node, condition));
+    if (node->kind == PLAN_FILTER && plan_input(node)->inputs.count == 0) {
+        ExpressionList conditions = node->conditions;
+        TRY(LIST_APPEND(arena, &conditions, condition));
+        return ALLOCATED(*plan = plan_filter(arena, plan_input(node), conditions));
+    }
+    int32_t side = find_source_input(node, id);
+    if (side < 0) return STATUS_OK;
+    PlanList inputs = node->inputs;
+    TRY(LIST_UNSHARE(arena, &inputs));
+    TRY(sink_to_source(optimizer, condition, id, &inputs.items[side]));
+    if (inputs.items[side] == node->inputs.items[side]) return STATUS_OK;
+    return ALLOCATED(*plan = plan_with_inputs(arena, node, inputs));
+}
+
+// The join's equalities become part of the correlation, where they keep each outer value from
+// meeting rows that it cannot match.
+static Status correlate_join_keys(Optimizer *optimizer, const Plan *plan, const Plan **right) {
+    if (optimizer->settings->is_view_definition ||
+        (*right)->properties->volatility == VOLATILITY_VOLATILE)
+        return STATUS_OK;
+    LIST_EACH (condition, plan->join.conditions) {
+        const Expression *inside, *outside;
+        if (!condition_split_match(*condition, (*right)->properties->output, &inside, &outside) ||
+            inside->kind != EXPRESSION_COLUMN || expression_can_fail(outside) ||
+            !expression_reads_only(outside, plan_left(plan)->properties->output))
+            continue;
+        const Plan *narrowed = *right;
+        TRY(sink_to_source(optimizer, *condition, inside->column.id, &narrowed));
+        if (narrowed != *right && optimizer_fires(optimizer, "correlate_join_keys"))
+            *right = narrowed;
+        TRY(plan_derive(optimizer->arena, *right));
+    }
+    return STATUS_OK;
+}
+
 Status decorrelate_through_domain(Optimizer *optimizer, const Plan *plan, const Plan **rewritten) {
     if (!optimizer->uses_domains) return STATUS_OK;
     Arena *arena = optimizer->arena;
     const Plan *left = plan_left(plan), *right = plan_right(plan);
+    TRY(correlate_join_keys(optimizer, plan, &right));
     Domain domain = {.optimizer = optimizer, .arena = arena, .cte = ++optimizer->query->last_cte};
     LIST_EACH (column, left->columns) {
         if (column_set_contains(right->properties->outer, column->id))
