@@ -1,14 +1,17 @@
+// Dates and times to text, in the ISO style.
 #include <stdlib.h>
 
 #include "data/datetime_text.h"
 
-static void print_padded(Buffer *buffer, char before, uint64_t number, size_t width) {
-    char text[24];
-    char *end = text + sizeof text, *start = end;
-    for (; number > 0 || (size_t)(end - start) < width; number /= 10)
-        *--start = (char)('0' + number % 10);
-    if (before) *--start = before;
-    buffer_append(buffer, start, (size_t)(end - start));
+// A constant width makes this a few multiplications.
+static ALWAYS_INLINE void print_padded(Buffer *buffer, char before, uint64_t number, size_t width) {
+    uint64_t excess = number;
+    for (size_t i = 0; i < width; i++) excess /= 10;
+    for (; UNLIKELY(excess > 0); excess /= 10) width++;
+    char *text = buffer_extend(buffer, width + (before != 0));
+    if (!text) return;
+    if (before) *text++ = before;
+    for (size_t i = width; i-- > 0; number /= 10) text[i] = (char)('0' + number % 10);
 }
 
 void clock_print(Buffer *buffer, uint64_t microseconds) {

@@ -4,15 +4,13 @@
 
 #include "data/value.h"
 
-enum { FLOATING_TEXT_SIZE = 32 };
-
 double double_from_decimal(UInt128 digits, int32_t exponent); // digits * 10^exponent.
 bool double_parse_special(Text text, double *number);         // NaN and the infinities.
 
 Status double_parse(Error *error, Text text, double *number);
 Status float_parse(Error *error, Text text, float *number);
 
-// These write at most FLOATING_TEXT_SIZE bytes with no terminator, and return how many.
+// These write at most NUMERIC_TEXT_SIZE bytes with no terminator, and return how many.
 size_t double_format(double number, char *text);
 size_t float_format(float number, char *text);
 

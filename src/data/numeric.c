@@ -24,26 +24,26 @@ const Int128 powers_of_ten[] = {INT64_C(1),
                                 INT64_C(10000000000000000),
                                 INT64_C(100000000000000000),
                                 INT64_C(1000000000000000000),
-                                E18 *INT64_C(10),
-                                E18 *INT64_C(100),
-                                E18 *INT64_C(1000),
-                                E18 *INT64_C(10000),
-                                E18 *INT64_C(100000),
-                                E18 *INT64_C(1000000),
-                                E18 *INT64_C(10000000),
-                                E18 *INT64_C(100000000),
-                                E18 *INT64_C(1000000000),
-                                E18 *INT64_C(10000000000),
-                                E18 *INT64_C(100000000000),
-                                E18 *INT64_C(1000000000000),
-                                E18 *INT64_C(10000000000000),
-                                E18 *INT64_C(100000000000000),
-                                E18 *INT64_C(1000000000000000),
-                                E18 *INT64_C(10000000000000000),
-                                E18 *INT64_C(100000000000000000),
-                                E18 *INT64_C(1000000000000000000),
-                                E18 *E18 * 10,
-                                E18 *E18 * 100};
+                                INT64_C(10) * E18,
+                                INT64_C(100) * E18,
+                                INT64_C(1000) * E18,
+                                INT64_C(10000) * E18,
+                                INT64_C(100000) * E18,
+                                INT64_C(1000000) * E18,
+                                INT64_C(10000000) * E18,
+                                INT64_C(100000000) * E18,
+                                INT64_C(1000000000) * E18,
+                                INT64_C(10000000000) * E18,
+                                INT64_C(100000000000) * E18,
+                                INT64_C(1000000000000) * E18,
+                                INT64_C(10000000000000) * E18,
+                                INT64_C(100000000000000) * E18,
+                                INT64_C(1000000000000000) * E18,
+                                INT64_C(10000000000000000) * E18,
+                                INT64_C(100000000000000000) * E18,
+                                INT64_C(1000000000000000000) * E18,
+                                10 * E18 *E18,
+                                100 * E18 *E18};
 
 Type numeric_type_holding(Type type) {
     switch (type.kind) {
@@ -55,9 +55,11 @@ Type numeric_type_holding(Type type) {
 }
 
 uint32_t numeric_count_digits(Int128 number) {
-    uint32_t count = 1;
-    while (count <= NUMERIC_MAX_DIGITS && !numeric_fits(number, count)) count++;
-    return count;
+    UInt128 magnitude = numeric_magnitude(number) | 1;
+    uint64_t high = (uint64_t)(magnitude >> 64);
+    int bit_count = high ? 128 - __builtin_clzll(high) : 64 - __builtin_clzll((uint64_t)magnitude);
+    uint32_t least = (uint32_t)bit_count * 1233 >> 12; // 1233 / 4096 is about log10(2).
+    return least + (magnitude >= (UInt128)powers_of_ten[least]);
 }
 
 static bool finish_quotient(UInt128 quotient, UInt128 remainder, UInt128 divisor, bool is_negative,
@@ -245,27 +247,42 @@ Status numeric_parse(Error *error, Type type, Text text, bool may_round, Int128 
                      "invalid input syntax for type numeric: \"%.*s\"", TEXT_ARGUMENTS(text));
 }
 
-// Writes backward from `end`, and returns the start.
-static char *format_digits(uint64_t number, size_t least_count, char *end) {
-    char *start = end;
-    for (; number > 0; number /= 10) *--start = (char)('0' + number % 10);
-    while ((size_t)(end - start) < least_count) *--start = '0';
-    return start;
+// Writes exactly `count` digits before `end`, and returns what is left of the number.
+static inline uint64_t write_digits(uint64_t number, size_t count, char *end) {
+    static const char pairs[] = "00010203040506070809101112131415161718192021222324"
+                                "25262728293031323334353637383940414243444546474849"
+                                "50515253545556575859606162636465666768697071727374"
+                                "75767778798081828384858687888990919293949596979899";
+    for (; count >= 2; count -= 2, number /= 100) memcpy(end -= 2, pairs + number % 100 * 2, 2);
+    if (count == 0) return number;
+    end[-1] = (char)('0' + number % 10);
+    return number / 10;
+}
+
+// The same. Dividing 128 bits is slow, so it is done once for many digits.
+static inline UInt128 write_wide_digits(UInt128 number, size_t count, char *end) {
+    while (UNLIKELY(number > UINT64_MAX) && count > 0) {
+        size_t part = MIN(count, (size_t)NUMERIC_NARROW_DIGITS);
+        write_digits((uint64_t)(number % (UInt128)powers_of_ten[part]), part, end);
+        number /= (UInt128)powers_of_ten[part];
+        end -= part;
+        count -= part;
+    }
+    return count == 0 ? number : write_digits((uint64_t)number, count, end);
 }
 
 size_t numeric_format(Int128 number, uint32_t scale, bool trims_zeros, char *text) {
-    char digits[NUMERIC_TEXT_SIZE];
-    char *end = digits + sizeof digits, *start = end, *next = text;
+    uint32_t count = numeric_count_digits(number), whole_count = count > scale ? count - scale : 1;
     UInt128 magnitude = numeric_magnitude(number);
-    for (; magnitude > UINT64_MAX; magnitude /= (UInt128)E18)
-        start = format_digits((uint64_t)(magnitude % (UInt128)E18), 18, start);
-    start = format_digits((uint64_t)magnitude, 0, start);
-    while ((size_t)(end - start) <= scale) *--start = '0';
-    for (; trims_zeros && scale > 0 && end[-1] == '0'; scale--) end--;
-    if (number < 0) *next++ = '-';
-    for (; start < end; start++) {
-        if (start == end - scale) *next++ = '.';
-        *next++ = *start;
+    char *point = text + (number < 0) + whole_count, *end = point;
+    *text = '-';
+    if (scale > 0) {
+        *point = '.';
+        end += 1 + scale;
+        magnitude = write_wide_digits(magnitude, scale, end);
+        while (trims_zeros && end[-1] == '0') end--;
+        end -= end[-1] == '.';
     }
-    return (size_t)(next - text);
+    write_wide_digits(magnitude, whole_count, point);
+    return (size_t)(end - text);
 }

@@ -29,6 +29,7 @@ Status bytes_from_hex(Arena *arena, Text text, String *bytes);
 Status bytes_from_escapes(Arena *arena, Text text, String *bytes);
 void bytes_print_hex(Buffer *buffer, Text bytes);
 
-// A UUID's 16 bytes, in the order that it is written in.
+// A UUID's bytes, in the order that it is written in.
+enum { UUID_SIZE = 16 };
 Int128 uuid_from_bytes(const void *bytes);
 void uuid_to_bytes(Int128 uuid, void *bytes);

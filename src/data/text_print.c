@@ -26,15 +26,16 @@ static void print_number(Buffer *buffer, Type type, const void *data) {
     if (type_alias(type) > ALIAS_OID &&
         print_object_name(buffer, type_alias(type), *(const int64_t *)data))
         return;
-    char text[NUMERIC_TEXT_SIZE];
+    char *text = buffer_extend(buffer, NUMERIC_TEXT_SIZE);
     size_t size;
+    if (!text) return;
     if (type.kind == TYPE_REAL)
         size = float_format(*(const float *)data, text);
     else if (type.kind == TYPE_DOUBLE)
         size = double_format(*(const double *)data, text);
     else
         size = numeric_format(numeric_load(type, data), type.scale, numeric_is_bare(type), text);
-    buffer_append(buffer, text, size);
+    buffer->size -= NUMERIC_TEXT_SIZE - size;
 }
 
 static void print_uuid(Buffer *buffer, Int128 uuid) {

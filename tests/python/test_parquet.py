@@ -114,6 +114,12 @@ def test_statistics_do_not_hide_nan(db):
     assert db.sql("SELECT count(*) FROM 't.parquet' WHERE x > 5").fetchall() == [(1,)]
 
 
+def test_statistics_of_json_are_in_the_order_of_its_bytes(db):
+    db.execute("COPY (VALUES ('9'::jsonb), ('10')) TO 'f.parquet'")
+    statistics = pq.read_metadata("f.parquet").row_group(0).column(0).statistics
+    assert (statistics.min_raw, statistics.max_raw) == (b"10", b"9")
+
+
 def test_deep_nesting_spoils_only_its_column(db):
     pq.write_table(pa.table({"a": [{"x": 1, "y": [2]}], "b": [[[1]]], "id": [7]}), "t.parquet")
     assert db.sql("SELECT id FROM 't.parquet'").fetchall() == [(7,)]

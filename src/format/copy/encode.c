@@ -15,6 +15,7 @@ struct CopyEncoder {
     Text null;
     Text *json_keys;      // With their quotes and colons.
     bool *is_quoted;      // By column.
+    bool *is_safe;        // By column: no value of its type could need quotes or a backslash.
     bool is_special[256]; // The bytes that call for quotes, or for a backslash.
     bool has_rows;
 };
@@ -121,7 +122,9 @@ static void add_delimited_row(const CopyEncoder *encoder, const Batch *batch, Ro
         }
         size_t start = output->size;
         text_form_print(output, vector->type, vector_at(vector, row));
-        finish_field(encoder, output, start, type_is_string(vector->type), encoder->is_quoted[i]);
+        if (!encoder->is_safe[i])
+            finish_field(encoder, output, start, type_is_string(vector->type),
+                         encoder->is_quoted[i]);
     }
     buffer_append_byte(output, '\n');
 }
@@ -228,19 +231,35 @@ static Status make_json_keys(Arena *arena, CopyEncoder *encoder) {
     return STATUS_OK;
 }
 
+static bool needs_no_protection(const CopyEncoder *encoder, Type type) {
+    // All that a boolean, a number, a date or a time can hold. None starts or ends with a space.
+    static const char alphabet[] = "0123456789+-.: tfeNaInfinityBC";
+    bool is_moment = type.kind >= TYPE_DATE && type.kind <= TYPE_TIME;
+    if (type_alias(type) || !(type.kind == TYPE_BOOLEAN || type_is_number(type) || is_moment))
+        return false;
+    for (const char *next = alphabet; *next; next++) {
+        if (encoder->is_special[(uint8_t)*next]) return false;
+    }
+    return encoder->null.size == 0 || strspn(encoder->null.data, alphabet) < encoder->null.size;
+}
+
 Status encoder_create(Arena *arena, const CopyRequest *request, const FormatOptions *options,
                       CopyEncoder **result) {
     CopyEncoder *encoder;
     TRY(ARENA_NEW(arena, encoder, 1));
     *encoder = (CopyEncoder){*options, request->names, text_of(options->null)};
-    TRY(ARENA_NEW(arena, encoder->is_quoted, request->names.count));
-    for (uint32_t i = 0; i < request->names.count; i++)
-        encoder->is_quoted[i] = column_is_chosen(options->force_quote, request->names.items[i]);
     bool is_csv = options->kind == FORMAT_CSV;
     for (const char *next = is_csv ? "\r\n" : "\\\b\f\n\r\t\v"; *next; next++)
         encoder->is_special[(uint8_t)*next] = true;
     encoder->is_special[(uint8_t)options->delimiter[0]] = true;
     if (is_csv) encoder->is_special[(uint8_t)options->quote[0]] = true;
+    TRY(ARENA_NEW(arena, encoder->is_quoted, request->names.count));
+    TRY(ARENA_NEW(arena, encoder->is_safe, request->names.count));
+    for (uint32_t i = 0; i < request->names.count; i++) {
+        encoder->is_quoted[i] = column_is_chosen(options->force_quote, request->names.items[i]);
+        encoder->is_safe[i] =
+            !encoder->is_quoted[i] && needs_no_protection(encoder, request->types.items[i]);
+    }
     *result = encoder;
     return options->kind == FORMAT_JSON ? make_json_keys(arena, encoder) : STATUS_OK;
 }

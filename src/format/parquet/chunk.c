@@ -100,8 +100,8 @@ static Status fetch_page(ChunkReader *reader, Context *context, PageHeader *head
     body->size = (size_t)header->size;
     reader->offset += body->size;
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-    header->has_checksum =
-        false; // Other writers leave it out, and it would keep a fuzzer from the page.
+    // Other writers leave it out, and it would keep a fuzzer from the page.
+    header->has_checksum = false;
 #endif
     if (header->has_checksum &&
         crc32_z(0, (const Bytef *)body->data, body->size) != header->checksum)

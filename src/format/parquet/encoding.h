@@ -22,6 +22,7 @@ bool runs_read(Runs *runs, CpuLevel level, uint32_t *numbers, uint32_t count); /
 // Takes `count` numbers if one run says that they are all `number`.
 bool runs_skip_repeats(Runs *runs, uint32_t number, uint32_t count);
 void runs_write(Buffer *buffer, uint32_t width, const uint32_t *numbers, uint32_t count);
+void runs_write_repeats(Buffer *buffer, uint32_t width, uint32_t number, uint32_t count);
 
 // transcode.c: rewrites a page of at most `most_values` values as PLAIN.
 Status parquet_make_plain(Arena *arena, const ParquetColumn *column, int32_t encoding,

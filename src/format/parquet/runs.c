@@ -1,3 +1,4 @@
+// Parquet's hybrid of repeated and bit-packed runs, which holds levels and dictionary codes.
 #include "format/parquet/encoding.h"
 
 #if CPU_X86
@@ -101,11 +102,23 @@ static void write_packed(Buffer *buffer, uint32_t width, const uint32_t *numbers
     size_t group_count = (count + GROUP - 1) / GROUP;
     buffer_append_varint(buffer, group_count << 1 | 1);
     char *target = buffer_extend(buffer, group_count * width);
+    if (!target) return;
+    // Whole words are stored, for which the buffer has padding.
     uint64_t bits = 0;
-    for (uint32_t i = 0, held = 0; target && i < group_count * GROUP; i++) {
-        bits |= (uint64_t)(i < count ? numbers[i] : 0) << held;
-        for (held += width; held >= 8; held -= 8, bits >>= 8) *target++ = (char)bits;
+    memset(target, 0, group_count * width);
+    for (uint32_t i = 0, held = 0; i < count; i++) {
+        bits |= (uint64_t)numbers[i] << held;
+        held += width;
+        memcpy(target, &bits, sizeof bits);
+        target += held / 8;
+        bits >>= held & ~7U;
+        held %= 8;
     }
+}
+
+void runs_write_repeats(Buffer *buffer, uint32_t width, uint32_t number, uint32_t count) {
+    buffer_append_varint(buffer, (uint64_t)count << 1);
+    buffer_append(buffer, &number, (width + 7) / 8);
 }
 
 static uint32_t count_repeats(const uint32_t *numbers, uint32_t count) {
@@ -118,8 +131,7 @@ void runs_write(Buffer *buffer, uint32_t width, const uint32_t *numbers, uint32_
     for (uint32_t at = 0, end; at < count; at = end) {
         end = at + count_repeats(numbers + at, count - at);
         if (end - at >= SHORTEST_REPEAT || end == count) {
-            buffer_append_varint(buffer, (uint64_t)(end - at) << 1);
-            buffer_append(buffer, &numbers[at], (width + 7) / 8);
+            runs_write_repeats(buffer, width, numbers[at], end - at);
             continue;
         }
         end = at + GROUP;

@@ -1,8 +1,9 @@
 #include "format/parquet/schema.h"
 
+#include "data/text_form.h"
 #include "data/utf8.h"
 
-enum { INT96_SIZE = 12, INTERVAL_SIZE = 12, UUID_SIZE = 16, UINT64_DIGITS = 20 };
+enum { INT96_SIZE = 12, INTERVAL_SIZE = 12, UINT64_DIGITS = 20 };
 
 static Type integer_type(const SchemaElement *leaf, ParquetColumn *column) {
     static const int64_t units_per_second[] = {0, 1000, 1000000, 1000000000};

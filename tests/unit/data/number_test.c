@@ -5,6 +5,7 @@
 
 #include "base/random.h"
 #include "data/floating.h"
+#include "data/numeric.h"
 #include "function/aggregate/accumulator.h"
 #include "function/divider.h"
 #include "support/unit.h"
@@ -34,6 +35,28 @@ static void doubles_print_and_round_as_the_library_does(void **state) {
         DecimalDigits rounded = double_round_to_digits(number, digit_count);
         (void)snprintf(text, sizeof text, "%.*e", digit_count - 1, number);
         assert_true(double_from_decimal(rounded.digits, rounded.exponent) == strtod(text, NULL));
+    }
+}
+
+static void numerics_read_back_as_they_print(void **state) {
+    Fixture *fixture = *state;
+    Random random = {3};
+    for (uint32_t i = 0; i < ROUNDS; i++) {
+        uint32_t count = 1 + i % NUMERIC_MAX_DIGITS;
+        uint32_t scale = (uint32_t)random_below(&random, NUMERIC_MAX_DIGITS + 1);
+        UInt128 bits = (UInt128)random_next(&random) << 64 | random_next(&random);
+        Int128 least = powers_of_ten[count - 1], parsed;
+        Int128 number = i % 3 == 0   ? least
+                        : i % 3 == 1 ? 1 - 10 * least
+                                     : least + (Int128)(bits % (UInt128)(9 * least));
+        char text[NUMERIC_TEXT_SIZE];
+        assert_int_equal(numeric_count_digits(number), count);
+        size_t size = numeric_format(number, scale, false, text);
+        assert_int_equal(size, (number < 0) + MAX(count, scale + 1) + (scale > 0));
+        Type type = type_numeric(NUMERIC_MAX_DIGITS, scale);
+        ASSERT_OK(fixture,
+                  numeric_parse(&fixture->error, type, (Text){text, size}, false, &parsed));
+        assert_true(parsed == number);
     }
 }
 
@@ -75,6 +98,7 @@ static void exact_sums_cancel(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {UNIT_TEST(doubles_print_and_round_as_the_library_does),
+                                       UNIT_TEST(numerics_read_back_as_they_print),
                                        UNIT_TEST(a_divider_divides), UNIT_TEST(exact_sums_cancel)};
     return UNIT_RUN(tests);
 }

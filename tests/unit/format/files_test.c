@@ -133,6 +133,33 @@ static void large_files_come_back_the_same(void **state) {
     }
 }
 
+static void long_rows_keep_their_order(void **state) {
+    Files *files = *state;
+    run(files, "COPY (SELECT i, repeat('x', CASE WHEN i % 1000 < 4 THEN 200000 ELSE 1 END) AS b "
+               "FROM generate_series(1, 5000) i) TO 'f.json' (ARRAY)");
+    assert_sql_answer(
+        files->connection,
+        "SELECT count(*), sum(length(b)) FROM (SELECT *, row_number() OVER () AS place "
+        "FROM read_json('f.json')) WHERE i = place",
+        "5000,4004980\n");
+}
+
+static void numbers_are_quoted_where_they_could_be_misread(void **state) {
+    static const char *const options[] = {"DELIMITER '.'", "DELIMITER '-'", "DELIMITER ' '",
+                                          "QUOTE '1'", "NULL '-1.5'"};
+    Files *files = *state;
+    run(files, "CREATE TABLE t (n float, at timestamp)");
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        char sql[256];
+        (void)snprintf(sql, sizeof sql,
+                       "COPY (SELECT -1.5, timestamp '2001-01-01') TO 'f' (FORMAT csv, %s);"
+                       "TRUNCATE t; COPY t FROM 'f' (FORMAT csv, %s)",
+                       options[i], options[i]);
+        run(files, sql);
+        assert_sql_answer(files->connection, "TABLE t", "-1.5,2001-01-01 00:00:00\n");
+    }
+}
+
 // Fails the first allocation, then the second, and so on, until none is left to fail.
 static void sweep_allocations(Files *files, const char *sql) {
     Memory *memory = files->fixture->context.memory;
@@ -176,6 +203,8 @@ int main(void) {
         FILES_TEST(copy_is_as_strict_as_postgresql),
         FILES_TEST(a_prepared_query_sees_the_file_as_it_now_is),
         FILES_TEST(large_files_come_back_the_same),
+        FILES_TEST(long_rows_keep_their_order),
+        FILES_TEST(numbers_are_quoted_where_they_could_be_misread),
         FILES_TEST(any_allocation_may_fail),
         cmocka_unit_test_setup_teardown(a_full_disk_leaves_the_old_file, set_up_simulated,
                                         tear_down),
