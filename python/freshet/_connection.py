@@ -175,8 +175,12 @@ class Connection:
         `timeout`, iteration stops when nothing has come for so many seconds.
         """
         sql = f"SUBSCRIBE {view}" + ("" if after is None else f" AFTER {int(after)}")
-        connection = _native.Connection(self._open_database().native, [])
-        subscription = Subscription(connection, sql, timeout)
+        database = self._open_database()
+        connection = _native.Connection(database.native, [])
+        with translated:
+            for name in ("search_path", "subscription_buffer"):
+                connection.copy_setting(self._native, name)
+        subscription = Subscription(database, connection, sql, timeout)
         self._subscriptions.add(subscription)
         return subscription
 

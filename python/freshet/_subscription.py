@@ -34,7 +34,10 @@ class Change:
 class Subscription:
     """An iterator of `Change`, on a connection of its own. `columns` names the view's columns."""
 
-    def __init__(self, connection: _native.Connection, sql: str, timeout: float | None) -> None:
+    def __init__(
+        self, database: object, connection: _native.Connection, sql: str, timeout: float | None
+    ) -> None:
+        self._database = database  # While that is held, connect() shares it.
         self._connection = connection
         self._timeout = timeout
         self._is_closed = self._is_waiting = False
@@ -106,6 +109,7 @@ class Subscription:
         """Ends the subscription. A thread that is waiting on it stops iterating."""
         self._is_closed = True
         self._connection.close()
+        self._database = None
         self._writer.close()
 
     def __enter__(self) -> Subscription:

@@ -67,13 +67,25 @@ def _spell(value: object) -> tuple[tuple[int, int], str]:
             return _UUID, str(value)
         case dict():
             return _JSONB, json.dumps(value)
-    if type(value).__module__ == "numpy" and hasattr(value, "tolist"):
-        return _spell(value.tolist())
     raise ProgrammingError(f"cannot pass a {type(value).__name__} as a parameter", "42804")
+
+
+def _plain(value: Any) -> object:
+    """Python's own value for one of NumPy's or pandas's."""
+    library = type(value).__module__.partition(".")[0]
+    if library == "pandas" and type(value).__name__ in ("NaTType", "NAType"):
+        return None
+    if library != "numpy" or not hasattr(value, "dtype"):
+        return value
+    # In nanoseconds, a time would come out as a bare number.
+    if value.dtype.kind in "mM" and value.dtype.name != "datetime64[D]":
+        value = value.astype(f"{value.dtype.kind}8[us]")
+    return value.tolist()
 
 
 def encode_parameter(value: object) -> tuple[int, str | bytes | None]:
     """The oid to prepare with, and what to bind."""
+    value = _plain(value)
     if value is None:
         return 0, None
     if isinstance(value, bytes):
@@ -81,7 +93,7 @@ def encode_parameter(value: object) -> tuple[int, str | bytes | None]:
     if not isinstance(value, list | tuple):
         (oid, _), text = _spell(value)
         return oid, text
-    items = [None if item is None else _spell(item) for item in value]
+    items = [None if item is None else _spell(item) for item in map(_plain, value)]
     types = [item[0] for item in items if item]
     widest = next((oids for oids in _WIDER_FIRST + types if oids in types), _UNKNOWN)
     texts = ('"' + re.sub(r'(["\\])', r"\\\1", item[1]) + '"' if item else "NULL" for item in items)
@@ -104,14 +116,24 @@ def _timestamp(microseconds: int) -> datetime:
     return _EPOCH + timedelta(microseconds=microseconds)
 
 
+def _time(microseconds: int) -> time:
+    moment = _timestamp(microseconds)
+    if moment.date() != _EPOCH.date():
+        raise ValueError("Python has no time 24:00")
+    return moment.time()
+
+
 def _interval(parts: tuple[int, int, int]) -> timedelta:
     return timedelta(days=parts[0] * 30 + parts[1], microseconds=parts[2])
 
 
+# Before Python 3.11, fromisoformat wants six decimals, and minutes in an offset.
+def _with_six_decimals(text: str) -> str:
+    return re.sub(r"\.\d+", lambda decimals: decimals[0].ljust(7, "0"), text)
+
+
 def _parse_timestamp(text: str) -> datetime:
-    # Before Python 3.11, fromisoformat wants six decimals, and minutes in an offset.
-    text = re.sub(r"\.\d+", lambda decimals: decimals[0].ljust(7, "0"), text)
-    return datetime.fromisoformat(re.sub(r"(:.*[+-]\d\d)$", r"\1:00", text))
+    return datetime.fromisoformat(re.sub(r"(:.*[+-]\d\d)$", r"\1:00", _with_six_decimals(text)))
 
 
 def _parse_interval(text: str) -> timedelta:
@@ -128,7 +150,7 @@ _FROM_NATIVE: dict[int, Callable[[Any], object]] = {
     Kind.DATE: _date,
     Kind.TIMESTAMP: _timestamp,
     Kind.TIMESTAMPTZ: lambda microseconds: _timestamp(microseconds).replace(tzinfo=timezone.utc),
-    Kind.TIME: lambda microseconds: _timestamp(microseconds).time(),
+    Kind.TIME: _time,
     Kind.INTERVAL: _interval,
     Kind.UUID: UUID,
     Kind.JSON: json.loads,
@@ -145,7 +167,7 @@ _FROM_TEXT: dict[int, Callable[[str], object]] = {
     Kind.DATE: date.fromisoformat,
     Kind.TIMESTAMP: _parse_timestamp,
     Kind.TIMESTAMPTZ: lambda text: _parse_timestamp(text).astimezone(timezone.utc),
-    Kind.TIME: lambda text: _parse_timestamp(f"1970-01-01 {text}").time(),
+    Kind.TIME: lambda text: time.fromisoformat(_with_six_decimals(text)),
     Kind.INTERVAL: _parse_interval,
     Kind.BYTEA: lambda text: bytes.fromhex(text[2:]),
 }

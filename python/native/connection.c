@@ -99,6 +99,22 @@ static PyObject *connection_status(Connection *connection, PyObject *unused) {
     return PyLong_FromLong(status);
 }
 
+static PyObject *connection_copy_setting(Connection *connection, PyObject *arguments) {
+    Connection *source;
+    const char *name;
+    if (!PyArg_ParseTuple(arguments, "O!s", connection_type, &source, &name) ||
+        !connection_lock(source))
+        return NULL;
+    PyObject *value = Py_BuildValue("y", freshet_setting(source->handle, name));
+    connection_unlock(source);
+    const char *text = value ? PyBytes_AsString(value) : NULL;
+    Call call;
+    bool is_fine = text && call_begin(&call, connection) &&
+                   call_end(&call, freshet_set(connection->handle, name, text));
+    Py_XDECREF(value);
+    return is_fine ? Py_NewRef(Py_None) : NULL;
+}
+
 static PyObject *connection_begin_group(Connection *connection, PyObject *unused) {
     if (!connection_lock(connection)) return NULL;
     freshet_group_begin(connection->handle);
@@ -169,6 +185,7 @@ static PyMethodDef connection_methods[] = {
     {"close", (PyCFunction)connection_close, METH_NOARGS},
     {"cancel", (PyCFunction)connection_cancel, METH_NOARGS},
     {"status", (PyCFunction)connection_status, METH_NOARGS},
+    {"copy_setting", (PyCFunction)connection_copy_setting, METH_VARARGS},
     {"begin_group", (PyCFunction)connection_begin_group, METH_NOARGS},
     {"end_group", (PyCFunction)connection_end_group, METH_O},
     {"wake_through", (PyCFunction)connection_wake_through, METH_O},

@@ -1,3 +1,4 @@
+// The module, and its types.
 #include "native.h"
 
 PyObject *failure_type;

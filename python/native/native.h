@@ -14,11 +14,13 @@
 #include "freshet.h"
 
 typedef struct {
-    PyObject_HEAD FreshetDatabase *handle;
+    PyObject base;
+    FreshetDatabase *handle;
 } Database;
 
 typedef struct {
-    PyObject_HEAD FreshetConnection *handle; // NULL once it is closed, and so are its statements.
+    PyObject base;
+    FreshetConnection *handle; // NULL once it is closed, and so are its statements.
     PyObject *database;
     PyObject *notices; // A list.
     pthread_mutex_t lock;
@@ -27,7 +29,8 @@ typedef struct {
 } Connection;
 
 typedef struct {
-    PyObject_HEAD FreshetStatement *handle;
+    PyObject base;
+    FreshetStatement *handle;
     Connection *connection;
     size_t row_count; // Of the current batch.
 } Statement;

@@ -55,7 +55,7 @@ static PyObject *statement_bind(Statement *statement, PyObject *values) {
 static PyObject *statement_step(Statement *statement, PyObject *unused) {
     Call call;
     if (!call_begin(&call, statement->connection)) return NULL;
-    freshet_poll(statement->handle, true);
+    freshet_set_polling(statement->handle, true);
     FreshetResult result = freshet_step_batch(statement->handle, &statement->row_count);
     if (!call_end(&call, result)) return NULL;
     return PyLong_FromLong(result == FRESHET_WAITING ? -1 : (long)statement->row_count);

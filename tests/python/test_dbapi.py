@@ -7,6 +7,8 @@ from decimal import Decimal
 from pathlib import Path
 from uuid import UUID
 
+import numpy
+import pandas
 import pytest
 
 import freshet
@@ -37,6 +39,19 @@ def test_a_parameter_comes_back_the_same(db, every):
         assert db.execute("SELECT ?", [value]).fetchone() == (value,)
         if not isinstance(value, list):
             assert db.execute("SELECT $1", [[value, None]]).fetchone() == ([value, None],)
+
+
+def test_numpy_and_pandas_values_are_parameters(db):
+    moment = numpy.datetime64("2024-01-02T03:04:05", "ns")
+    given = [numpy.arange(2), moment, numpy.timedelta64(10**9, "ns"), pandas.NaT, pandas.NA]
+    row = db.execute("SELECT ?, ?, ?, ?, ?", given).fetchone()
+    assert row == ([0, 1], datetime(2024, 1, 2, 3, 4, 5), timedelta(seconds=1), None, None)
+
+
+@pytest.mark.parametrize("value", ["time '24:00'", "ARRAY[time '24:00']", "date '10000-01-01'"])
+def test_a_value_that_python_cannot_hold_is_an_error(db, value):
+    with pytest.raises(freshet.DataError, match="does not fit"):
+        db.sql(f"SELECT {value}").fetchall()
 
 
 def test_executemany_is_all_or_nothing(db):
@@ -147,6 +162,21 @@ def test_a_subscription_yields_each_commit(db, totals):
     assert (first.deleted, first.inserted) == ([("Oslo", 1)], [("Oslo", 3)])
     assert len(second.inserted) == 5000
     assert snapshot.commit < first.commit < second.commit
+
+
+def test_a_subscription_follows_the_search_path(db, totals):
+    db.execute("""
+        CREATE SCHEMA other; SET search_path = other;
+        CREATE MATERIALIZED VIEW totals AS SELECT count(*) FROM public.sales""")
+    assert db.subscribe("totals").poll().inserted == [(1,)]
+
+
+def test_a_subscription_outlives_a_dropped_connection(tmp_path):
+    with freshet.connect(tmp_path) as db:
+        db.execute("CREATE TABLE t (a int); CREATE MATERIALIZED VIEW v AS TABLE t")
+    with freshet.connect(tmp_path).subscribe("v") as changes:
+        freshet.connect(tmp_path).execute("INSERT INTO t VALUES (1)")
+        assert changes.poll().inserted == [(1,)]
 
 
 def test_a_subscription_waits_for_a_writer_and_ends_on_close(db, totals):
