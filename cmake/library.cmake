@@ -6,7 +6,6 @@ pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET ${engine_modules})
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.c)
 add_library(engine_objects OBJECT ${engine_sources})
 target_include_directories(engine_objects PRIVATE src include)
-target_compile_definitions(engine_objects PRIVATE FRESHET_BUILDING)
 target_link_libraries(engine_objects PRIVATE PkgConfig::DEPENDENCIES)
 
 add_library(freshet_static STATIC $<TARGET_OBJECTS:engine_objects>)

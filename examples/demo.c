@@ -109,7 +109,7 @@ static void follow_alerts(FreshetDatabase *database) {
     printf("> SUBSCRIBE alerts\n");
     check(freshet_connect(database, &listener));
     check(freshet_prepare(listener, "SUBSCRIBE alerts", &feed, NULL));
-    freshet_poll(feed, true);
+    freshet_set_polling(feed, true);
     check(freshet_step(feed));
     run("INSERT INTO orders VALUES (3000001, 7, 0.50), (3000002, 7, 0.20), (3000004, 7, 950.00)");
     print_rows(feed);

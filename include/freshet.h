@@ -36,6 +36,7 @@ extern "C" {
 #define FRESHET_API __attribute__((visibility("default")))
 
 #define FRESHET_VERSION "0.1.0"
+#define FRESHET_VERSION_NUMBER 100 /* Major * 10000 + minor * 100 + patch, for use in #if. */
 
 /* The version of the library, which may be later than that of this header. */
 FRESHET_API const char *freshet_version(void);
@@ -51,7 +52,7 @@ typedef enum {
     FRESHET_ERROR = 1,   /* freshet_error says what went wrong. */
     FRESHET_ROW = 2,     /* A step has rows to read. */
     FRESHET_DONE = 3,    /* A step reached the end of the statement. */
-    FRESHET_WAITING = 4, /* A subscription has no rows yet. See freshet_poll. */
+    FRESHET_WAITING = 4, /* A subscription has no rows yet. See freshet_set_polling. */
 } FreshetResult;
 
 /* An error or a notice. No field is NULL: one that does not apply is empty. */
@@ -63,6 +64,7 @@ typedef struct {
     /* One more than a byte offset into the text that was given to freshet_prepare or
      * freshet_execute. Zero if the error has no place there. */
     size_t position;
+    const char *severity; /* "ERROR", or of a notice "WARNING" or "NOTICE". */
 } FreshetError;
 
 /* Describes the failure of the call that just returned FRESHET_ERROR on this connection or one of
@@ -111,33 +113,11 @@ FRESHET_API FreshetResult freshet_set(FreshetConnection *connection, const char 
                                       const char *value);
 FRESHET_API const char *freshet_setting(FreshetConnection *connection, const char *name);
 
-/* A setting as a number: a time in microseconds, a size in bytes, or 0 and 1 for off and on. It is
- * 0 for any other kind, and for an unknown name. */
-FRESHET_API int64_t freshet_setting_number(FreshetConnection *connection, const char *name);
-
-/* Is never zero, and changes whenever one of the connection's built-in settings may have. */
-FRESHET_API uint64_t freshet_settings_version(const FreshetConnection *connection);
-
-/* Makes the present values those that RESET goes back to. It does nothing inside a transaction, or
- * a second time. */
-FRESHET_API void freshet_keep_settings(FreshetConnection *connection);
-
-/* What pg_backend_pid() gives: no other connection of the open database has had it. */
-FRESHET_API uint32_t freshet_connection_id(const FreshetConnection *connection);
-
-/* Calls `handler` for each notice, on the connection's thread. It must not use the connection. A
- * notice whose SQLSTATE is not of class 00 or 42 is a warning. With no handler, they are dropped.
- */
+/* Calls `handler` for each notice, on the connection's thread. It must not use the connection.
+ * With no handler, notices are dropped. */
 typedef void FreshetNoticeHandler(void *user, const FreshetError *notice);
 FRESHET_API void freshet_on_notice(FreshetConnection *connection, FreshetNoticeHandler *handler,
                                    void *user);
-
-/* For a caller that keeps statements by name, as a server does. DEALLOCATE first offers its name to
- * `deallocator`, which returns whether the name was its own. DEALLOCATE ALL and DISCARD ALL pass
- * NULL. The deallocator must not use the connection, so it finalizes its statements later. */
-typedef bool FreshetDeallocator(void *user, const char *name);
-FRESHET_API void freshet_on_deallocate(FreshetConnection *connection,
-                                       FreshetDeallocator *deallocator, void *user);
 
 /* Makes the statement that is running fail with 57014, and does nothing if there is none.
  * Safe from any thread and from a signal handler, as long as the connection is open. */
@@ -248,7 +228,7 @@ typedef struct {
  *
  * `*tail` is set to what follows the statement and its semicolon. With a NULL `tail`, a second
  * statement is an error. If the text holds only comments and semicolons, the call succeeds with a
- * NULL `*statement`. */
+ * NULL `*statement`, which counts as a command that does nothing. A failure also leaves it NULL. */
 FRESHET_API FreshetResult freshet_prepare(FreshetConnection *connection, const char *sql,
                                           FreshetStatement **statement, const char **tail);
 
@@ -375,7 +355,7 @@ FRESHET_API bool freshet_is_subscription(const FreshetStatement *statement);
 
 /* Makes the steps of a subscription, or of a COPY or FETCH from one, return FRESHET_WAITING in
  * place of waiting. All commits so far have then been read whole, and a later step goes on. */
-FRESHET_API void freshet_poll(FreshetStatement *statement, bool polls);
+FRESHET_API void freshet_set_polling(FreshetStatement *statement, bool polls);
 
 /* After FRESHET_WAITING: in how many microseconds to step again even if nobody writes, because a
  * time window is due to move or a timeout to pass. Negative if there is no such time. */
@@ -452,6 +432,29 @@ FRESHET_API const void *freshet_copy_data(const FreshetStatement *statement, siz
 
 /* Whether a COPY's stream is in PostgreSQL's binary format. */
 FRESHET_API bool freshet_copy_is_binary(const FreshetStatement *statement);
+
+/* ---- For servers ----------------------------------------------------------------------------- */
+
+/* A setting as a number: a count, a time in microseconds, a size in bytes, or 0 and 1 for off and
+ * on. It is 0 for any other kind, and for an unknown name. */
+FRESHET_API int64_t freshet_setting_number(FreshetConnection *connection, const char *name);
+
+/* Is never zero, and changes whenever one of the connection's built-in settings may have. */
+FRESHET_API uint64_t freshet_settings_version(const FreshetConnection *connection);
+
+/* Makes the present values those that RESET goes back to. It does nothing inside a transaction, or
+ * a second time. */
+FRESHET_API void freshet_keep_settings(FreshetConnection *connection);
+
+/* What pg_backend_pid() gives: no other connection of the open database has had it. */
+FRESHET_API uint32_t freshet_connection_id(const FreshetConnection *connection);
+
+/* For a caller that keeps statements by name, as a server does. DEALLOCATE first offers its name to
+ * `deallocator`, which returns whether the name was its own. DEALLOCATE ALL and DISCARD ALL pass
+ * NULL. The deallocator must not use the connection, so it finalizes its statements later. */
+typedef bool FreshetDeallocator(void *user, const char *name);
+FRESHET_API void freshet_on_deallocate(FreshetConnection *connection,
+                                       FreshetDeallocator *deallocator, void *user);
 
 /* ---- Running a query in many processes ------------------------------------------------------- */
 

@@ -102,8 +102,6 @@ bool require_whole(Session *session, const Message *message) {
 
 void report_notice(void *user, const FreshetError *notice) {
     Session *session = user;
-    bool is_warning =
-        strncmp(notice->sqlstate, "00", 2) != 0 && strncmp(notice->sqlstate, "42", 2) != 0;
-    begin_report(&session->wire, 'N', is_warning ? "WARNING" : "NOTICE", notice);
+    begin_report(&session->wire, 'N', notice->severity, notice);
     end_report(&session->wire);
 }

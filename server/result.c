@@ -1,7 +1,5 @@
 // Runs a statement and sends what it yields: rows, either direction of COPY, and its tag.
-// Also the simple query protocol, which is little more than that.
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 
@@ -162,7 +160,7 @@ static DeliveryOutcome run_statement(Session *session, FreshetStatement *stateme
                                      const Delivery *delivery, uint64_t *count) {
     FreshetStatementKind kind = freshet_statement_kind(statement);
     if (kind == FRESHET_COPY_IN) return copy_in(session, statement);
-    freshet_poll(statement, true);
+    freshet_set_polling(statement, true);
     FreshetResult result = freshet_step(statement);
     if (result != FRESHET_ERROR) {
         if (delivery->types &&
@@ -192,42 +190,4 @@ DeliveryOutcome deliver_result(Session *session, FreshetStatement *statement,
     }
     wire_send(&session->wire, 'C', tag, strlen(tag) + 1);
     return DELIVERY_COMPLETE;
-}
-
-static void run_script(Session *session, const char *sql, char **copy) {
-    bool has_run = false;
-    for (size_t offset = 0; !session->wire.fault;) {
-        FreshetStatement *statement;
-        const char *tail;
-        if (freshet_prepare(session->connection, sql + offset, &statement, &tail) != FRESHET_OK) {
-            report_engine_error(session, sql, offset);
-            return;
-        }
-        if (!statement) break;
-        size_t end = (size_t)(tail - sql);
-        bool is_last = tail[strspn(tail, "; \t\r\n")] == '\0';
-        if (!is_last) session_begin_group(session);
-        // The data of a COPY takes the script's place in the input buffer.
-        if (!is_last && !*copy && freshet_statement_kind(statement) == FRESHET_COPY_IN &&
-            !(sql = *copy = strdup(sql)))
-            session->wire.fault = WIRE_NO_MEMORY;
-        Delivery delivery = {.ends_group = is_last, .sql = sql, .offset = offset};
-        bool has_failed = !sql || deliver_result(session, statement, &delivery) == DELIVERY_FAILED;
-        freshet_finalize(statement);
-        if (has_failed || is_last) return;
-        has_run = true;
-        offset = end;
-    }
-    if (!has_run) wire_send(&session->wire, 'I', NULL, 0);
-}
-
-void handle_query(Session *session, Message *message) {
-    const char *sql = message_string(message);
-    if (!require_whole(session, message)) return;
-    close_unnamed(session);
-    char *copy = NULL;
-    run_script(session, sql, &copy);
-    free(copy);
-    session_end_group(session);
-    session_ready(session);
 }

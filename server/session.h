@@ -92,6 +92,8 @@ DeliveryOutcome deliver_result(Session *session, FreshetStatement *statement,
                                const Delivery *delivery);
 void describe_rows(Session *session, const FreshetStatement *statement, const bool *is_binary);
 bool result_has_types(const FreshetStatement *statement, const uint32_t *types, int count);
+
+// simple.c.
 void handle_query(Session *session, Message *message);
 
 // extended.c. Each returns false after it has sent an error.

@@ -115,7 +115,7 @@ static bool serve_request(Shell *shell, const Request *request) {
 }
 
 static bool report_and_free(const FreshetError *error) {
-    shell_report(NULL, "ERROR", checked((void *)error), NULL);
+    shell_report(NULL, checked((void *)error), NULL);
     freshet_error_free(error);
     return false;
 }

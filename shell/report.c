@@ -44,16 +44,15 @@ static void print_field(const char *label, const char *text) {
     (void)fputc('\n', stderr);
 }
 
-void shell_report(const Shell *shell, const char *severity, const FreshetError *error,
-                  const char *sql) {
+void shell_report(const Shell *shell, const FreshetError *error, const char *sql) {
     watch_show_progress(false);
     (void)fflush(stdout);
     if (shell && shell->script && shell->script->name) {
         print_visible(stderr, shell->script->name);
         (void)fprintf(stderr, ":%zu: ", shell->statement_line);
     }
-    (void)fprintf(stderr, "%s:  ", severity);
-    if (strcmp(severity, "ERROR") == 0) (void)fprintf(stderr, "%s: ", error->sqlstate);
+    (void)fprintf(stderr, "%s:  ", error->severity);
+    if (strcmp(error->severity, "ERROR") == 0) (void)fprintf(stderr, "%s: ", error->sqlstate);
     print_visible(stderr, error->message);
     (void)fputc('\n', stderr);
     if (sql && error->position > 0 && error->position - 1 <= strlen(sql))
@@ -63,14 +62,12 @@ void shell_report(const Shell *shell, const char *severity, const FreshetError *
 }
 
 bool shell_report_failure(const Shell *shell, const char *sql) {
-    shell_report(shell, "ERROR", freshet_error(shell->connection), sql);
+    shell_report(shell, freshet_error(shell->connection), sql);
     return false;
 }
 
 void shell_report_notice(void *shell, const FreshetError *notice) {
-    bool is_mild =
-        strncmp(notice->sqlstate, "00", 2) == 0 || strncmp(notice->sqlstate, "42", 2) == 0;
-    shell_report(shell, is_mild ? "NOTICE" : "WARNING", notice, NULL);
+    shell_report(shell, notice, NULL);
 }
 
 bool shell_complain(const char *format, ...) {

@@ -37,8 +37,7 @@ bool shell_run_statement(Shell *shell, const char *sql);
 bool shell_run_prepared(Shell *shell, FreshetStatement *statement, const char *sql);
 
 // report.c
-void shell_report(const Shell *shell, const char *severity, const FreshetError *error,
-                  const char *sql);
+void shell_report(const Shell *shell, const FreshetError *error, const char *sql);
 bool shell_report_failure(const Shell *shell, const char *sql); // The connection's. False.
 bool shell_complain(const char *format, ...) __attribute__((format(printf, 1, 2))); // False.
 void shell_report_notice(void *shell, const FreshetError *notice);

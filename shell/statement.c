@@ -58,9 +58,9 @@ static FreshetResult step(FreshetStatement *statement, Printer *printer) {
     watch_show_progress(false);
     if (printer) printer_flush(printer);
     (void)fflush(stdout);
-    freshet_poll(statement, false);
+    freshet_set_polling(statement, false);
     result = freshet_step(statement);
-    freshet_poll(statement, true);
+    freshet_set_polling(statement, true);
     return result;
 }
 
@@ -95,7 +95,7 @@ static FreshetResult print_rows(const Shell *shell, FreshetStatement *statement)
 
 bool shell_run_prepared(Shell *shell, FreshetStatement *statement, const char *sql) {
     FreshetStatementKind kind = freshet_statement_kind(statement);
-    freshet_poll(statement, true);
+    freshet_set_polling(statement, true);
     FreshetResult result = kind == FRESHET_QUERY      ? print_rows(shell, statement)
                            : kind == FRESHET_COPY_OUT ? copy_out(shell, statement)
                            : kind == FRESHET_COPY_IN  ? copy_in(shell, statement)

@@ -156,7 +156,7 @@ FreshetResult freshet_arrow_stream(FreshetStatement *statement, struct ArrowArra
     exported->release = NULL;
     if (HEAP_NEW(&statement->connection->context, stream, 1) != STATUS_OK) return FRESHET_ERROR;
     freshet_reset(statement);
-    freshet_poll(statement, false);
+    freshet_set_polling(statement, false);
     stream->statement = statement;
     *exported =
         (struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, stream};

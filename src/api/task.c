@@ -38,11 +38,7 @@ Status task_environment(Task task, BindEnvironment *environment) {
     return connection_search_path(task.connection, task.arena, &environment->search_path);
 }
 
-static void release_catalog(void *catalog) { catalog_release(catalog); }
-
-Status task_hold_catalog(Task task) {
-    return arena_defer(task.arena, release_catalog, (void *)catalog_retain(task_catalog(task)));
-}
+Status task_hold_catalog(Task task) { return catalog_hold(task.arena, task_catalog(task)); }
 
 ViewWork task_view_work(Task task) {
     FreshetConnection *connection = task.connection;

@@ -15,13 +15,6 @@ static inline const Catalog *task_catalog(Task task) {
 }
 
 static inline uint32_t stored_column_position(ColumnId id) { return id - stored_column_id(0); }
-static inline bool numbers_contain(NumberList numbers, uint32_t wanted) {
-    LIST_EACH (number, numbers) {
-        if (*number == wanted) return true;
-    }
-    return false;
-}
-
 // An environment with a new query on the current catalog, which the caller keeps alive.
 Status task_environment(Task task, BindEnvironment *environment);
 Status task_new_query(Task task, Query **query);

@@ -60,3 +60,10 @@ void *list_claim(Arena *arena, const void *items, uint32_t count, size_t item_si
 
 typedef LIST(uint32_t) NumberList;
 typedef LIST(const char *) NameList;
+
+static inline bool numbers_contain(NumberList numbers, uint32_t wanted) {
+    LIST_EACH (number, numbers) {
+        if (*number == wanted) return true;
+    }
+    return false;
+}

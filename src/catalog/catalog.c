@@ -36,6 +36,12 @@ void catalog_release(const Catalog *held) {
     memory_free(catalog);
 }
 
+static void release_held(void *catalog) { catalog_release(catalog); }
+
+Status catalog_hold(Arena *arena, const Catalog *catalog) {
+    return arena_defer(arena, release_held, (void *)catalog_retain(catalog));
+}
+
 void catalog_publish(Catalog *catalog) {
     CatalogStore *store = catalog->store;
     pthread_mutex_lock(&store->lock);

@@ -11,7 +11,8 @@ typedef struct Catalog Catalog;
 // stale.
 uint64_t catalog_stamp(const Catalog *catalog);
 const Catalog *catalog_retain(const Catalog *catalog);
-void catalog_release(const Catalog *catalog); // Takes NULL.
+void catalog_release(const Catalog *catalog);              // Takes NULL.
+Status catalog_hold(Arena *arena, const Catalog *catalog); // For as long as the arena lasts.
 
 // These return NULL when there is none.
 const Relation *catalog_relation(const Catalog *catalog, RelationId id);

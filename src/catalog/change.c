@@ -19,13 +19,11 @@ static Status catalog_write_header(CatalogAccess *access, uint64_t stamp) {
     return put_record(access, HEADER_KEY, &record);
 }
 
-static void release_catalog(void *catalog) { catalog_release(catalog); }
-
 static Status begin_change(CatalogAccess *access) {
     access->has_changes = true;
     if (!access->is_private) {
         Catalog *seen = access->current, *copy;
-        TRY(arena_defer(&access->statement_arena, release_catalog, (void *)catalog_retain(seen)));
+        TRY(catalog_hold(&access->statement_arena, seen));
         TRY(catalog_copy(access->context, access->store, seen, &copy));
         catalog_release(seen);
         access->current = copy;

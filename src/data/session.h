@@ -18,6 +18,7 @@ typedef enum {
     FACT_COMMENT,         // The detail is a column's number.
     FACT_SERIAL_SEQUENCE, // The detail is a column's name.
     FACT_SIZE,
+    FACT_DATABASE_SIZE, // Of no oid.
 } ObjectFact;
 
 // Calls up into the connection.

@@ -124,15 +124,6 @@ Status compile_program(Compiler *compiler, Operator *self, ExpressionList expres
     return program_compile(compiler->arena, expressions, input, program);
 }
 
-Status compile_references(Compiler *compiler, ColumnList columns, ExpressionList *references) {
-    LIST_EACH (column, columns) {
-        const Expression *reference = expression_column(compiler->arena, *column);
-        TRY(ALLOCATED(reference));
-        TRY(LIST_APPEND(compiler->arena, references, reference));
-    }
-    return STATUS_OK;
-}
-
 Status compile_order_positions(Compiler *compiler, ColumnList layout, SortKeyList order,
                                NumberList *positions) {
     TRY(LIST_NEW(compiler->arena, positions, order.count));

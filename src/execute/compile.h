@@ -60,8 +60,6 @@ Status compile_positions(Compiler *compiler, ColumnList layout, ColumnList wante
 // Also makes the operator serial if an expression needs that. No expressions give NULL.
 Status compile_program(Compiler *compiler, Operator *self, ExpressionList expressions,
                        ColumnList input, const Program **program);
-// Appends a reference to each column.
-Status compile_references(Compiler *compiler, ColumnList columns, ExpressionList *references);
 Status compile_order_positions(Compiler *compiler, ColumnList layout, SortKeyList order,
                                NumberList *positions);
 
@@ -71,9 +69,6 @@ Status compile_arrangement(Compiler *compiler, Operator **top, ColumnList column
 // Emits exactly the assignments.
 Status compile_assignments(Compiler *compiler, Operator **top, AssignmentList assignments);
 
-// Keeps the rows for which all the conditions are true.
-Status compile_conditions(Compiler *compiler, Operator **top, ExpressionList conditions,
-                          ColumnList columns);
 // Emits each distinct row once.
 Status compile_distinct(Compiler *compiler, Operator **top);
 // A stable sort. A nonzero limit says that only so many first rows are wanted.

@@ -170,10 +170,6 @@ bool column_set_overlaps(ColumnSet a, ColumnSet b) {
     return high_overlaps(&a, &b);
 }
 
-bool column_set_equal(ColumnSet a, ColumnSet b) {
-    return column_set_is_subset(a, b) && column_set_is_subset(b, a);
-}
-
 uint32_t column_set_count(ColumnSet set) {
     int count = 0;
     for (uint32_t i = 0; i < INLINE_WORDS; i++) count += __builtin_popcountll(set.low[i]);

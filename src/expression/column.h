@@ -47,6 +47,5 @@ bool column_set_contains(ColumnSet set, ColumnId id);
 bool column_set_is_empty(ColumnSet set);
 bool column_set_is_subset(ColumnSet part, ColumnSet whole);
 bool column_set_overlaps(ColumnSet a, ColumnSet b);
-bool column_set_equal(ColumnSet a, ColumnSet b);
 uint32_t column_set_count(ColumnSet set);
 ColumnId column_set_next(ColumnSet set, ColumnId after); // Zero at the end; start from zero.

@@ -2,6 +2,7 @@
 // Files are matched by column name. A column that a file lacks is NULL there.
 #pragma once
 
+#include "format/notice.h"
 #include "format/survey/profile.h"
 
 enum { FORMAT_MAX_COLUMNS = 32767 };

@@ -47,7 +47,7 @@ void plan_describe_columns(Buffer *text, ColumnList columns) {
     buffer_print(text, ")");
 }
 
-void plan_describe_order(Buffer *text, SortKeyList order) {
+static void plan_describe_order(Buffer *text, SortKeyList order) {
     buffer_print(text, "(");
     for (uint32_t i = 0; i < order.count; i++) {
         Direction direction = order.items[i].direction;

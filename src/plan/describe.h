@@ -5,6 +5,5 @@
 
 void plan_describe(Buffer *text, const Plan *plan);
 void plan_describe_columns(Buffer *text, ColumnList columns);
-void plan_describe_order(Buffer *text, SortKeyList order);
 void plan_describe_properties(Buffer *text, const PhysicalProperties *properties);
 const char *plan_kind_name(PlanKind kind);

@@ -70,16 +70,10 @@ Status index_cursor_start(IndexCursor *cursor, const IndexProbe *probe, const Sc
 // `*ranges` says which range each row belongs to. No rows is the end.
 Status index_cursor_next(IndexCursor *cursor, Arena *scratch, Batch *batch, Row **ranges);
 
-// Reads rows that the version sees, in the order of `ids`, into flat vectors that borrow nothing.
-// It is quickest when the ids ascend.
-Status table_fetch(Arena *scratch, Table *table, Version version, const RowId *ids, uint32_t count,
-                   NumberList positions, Batch *batch);
-
 // What storage knows of a column at little cost. Deleted rows may still count.
 typedef struct {
     double null_fraction;
     double distinct_count;
-    double average_size;
     Value minimum, maximum; // NULL when unknown. Estimates: never bounds to rely on.
     bool is_clustered;      // Row groups cover mostly separate ranges.
 } ColumnSummary;

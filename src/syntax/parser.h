@@ -23,9 +23,7 @@ Status parse_name_text(Arena *arena, Text sql, SyntaxName *name);
 size_t sql_statement_size(Text sql);
 bool sql_is_blank(Text sql); // Only white space, whole comments and semicolons.
 
-bool sql_name_needs_quotes(Text name);
 void sql_append_name(Buffer *buffer, const char *name); // In double quotes if it needs them.
-void sql_append_string(Buffer *buffer, Text text);      // As a string literal.
 
 // Reads an option as PostgreSQL does: no value is true. Fails with 42601, naming the option.
 Status syntax_option_boolean(Error *error, const SyntaxOption *option, bool *value);

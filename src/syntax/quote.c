@@ -127,7 +127,7 @@ Status lexer_decode(Arena *arena, Text token, Text *contents) {
                      (uint8_t)start[valid_size]);
 }
 
-bool sql_name_needs_quotes(Text name) {
+static bool sql_name_needs_quotes(Text name) {
     if (name.size == 0 || ascii_is_digit(name.data[0])) return true;
     for (size_t i = 0; i < name.size; i++) {
         char c = name.data[i];
@@ -151,5 +151,3 @@ void sql_append_name(Buffer *buffer, const char *name) {
     else
         buffer_print(buffer, name);
 }
-
-void sql_append_string(Buffer *buffer, Text text) { append_quoted(buffer, text, '\''); }

@@ -19,12 +19,9 @@ typedef struct {
     bool is_pinned;
 } Online;
 
-static void release_catalog(void *catalog) { catalog_release(catalog); }
-
 // Plans outlive the transaction in which they were made.
 static Status keep_catalog(const ViewWork *work) {
-    return arena_defer(work->arena, release_catalog,
-                       (void *)catalog_retain(catalog_current(work->catalog)));
+    return catalog_hold(work->arena, catalog_current(work->catalog));
 }
 
 static void move_pin(const Online *online, VersionPin *pin, Version version) {

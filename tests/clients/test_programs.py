@@ -16,6 +16,7 @@ DESCRIPTIONS = {
     r"\di": ["public|orders_by_total|index|anyone|orders"],
     r"\dn": ["public|anyone"],
     r"\l": ["freshet|anyone|UTF8"],
+    r"\l+": ["|pg_default|"],
     r"\d customers": [
         "id|integer||not null|nextval('customers_id_seq'::regclass)",
         "name|character varying(40)||not null|",

@@ -47,7 +47,7 @@ void fuzz_check_error(FreshetConnection *connection) {
 }
 
 bool fuzz_read_rows(FreshetStatement *statement) {
-    freshet_poll(statement, true);
+    freshet_set_polling(statement, true);
     for (int i = 1; i <= freshet_parameter_count(statement); i++) freshet_bind_null(statement, i);
     FreshetResult result = FRESHET_ROW;
     for (int row = 0; row < MOST_ROWS && (result = freshet_step(statement)) == FRESHET_ROW; row++) {

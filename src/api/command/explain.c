@@ -50,10 +50,12 @@ static Status read_option(Error *error, const SyntaxOption *option, Request *req
 
 static Status read_options(Error *error, SyntaxOptionList options, Request *request) {
     *request = (Request){.options.shows_estimates = true};
+    bool names_summary = false;
     LIST_EACH (option, options) {
         TRY(read_option(error, option, request));
-        if (name_equal(option->name, "analyze")) request->shows_summary = request->analyzes;
+        names_summary |= name_equal(option->name, "summary");
     }
+    if (!names_summary) request->shows_summary = request->analyzes;
     if (request->analyzes + request->shows_logical + request->shows_memo > 1)
         return error_set(error, SQLSTATE_FEATURE_NOT_SUPPORTED,
                          "EXPLAIN takes only one of ANALYZE, LOGICAL and MEMO");

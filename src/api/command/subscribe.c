@@ -348,7 +348,7 @@ bool freshet_is_subscription(const FreshetStatement *statement) {
     return statement && statement->compiled.is_subscription;
 }
 
-void freshet_poll(FreshetStatement *statement, bool polls) {
+void freshet_set_polling(FreshetStatement *statement, bool polls) {
     if (statement) statement->polls = polls;
 }
 

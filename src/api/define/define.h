@@ -5,7 +5,7 @@
 
 #include "api/statement/statement.h"
 
-extern const Command definition_command;
+extern const Command definition_command; // In command.c.
 
 typedef struct {
     Task task;
@@ -42,8 +42,8 @@ Status definer_bind(Definer *definer, const StandaloneRequest *request, const Sy
 Status require_immutable(Definer *definer, const Expression *expression, const char *what);
 Status require_order(Definer *definer, const Expression *key);
 bool expression_reads_position(const Expression *expression, uint32_t position); // Takes NULL.
-RelationId
-relation_named_by(const Expression *expression); // Zero unless it is a regclass constant.
+// Zero unless it is a regclass constant.
+RelationId relation_named_by(const Expression *expression);
 Status check_storage_options(Definer *definer, SyntaxOptionList options);
 
 // name.c.
@@ -108,8 +108,8 @@ Status check_key_types(Definer *definer, const Relation *relation, const Foreign
 Status validate_references_to(Definer *definer, RelationId id);
 Status drop_constraint(Definer *definer, RelationId id, const char *name, bool may_be_missing,
                        bool cascades);
-Status remove_constraint(Definer *definer, RelationId id,
-                         const char *name); // Check or foreign key.
+// Of a check or a foreign key.
+Status remove_constraint(Definer *definer, RelationId id, const char *name);
 Status rename_constraint(Definer *definer, RelationId id, const char *name, const char *new_name);
 
 // index.c.

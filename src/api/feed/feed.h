@@ -14,8 +14,8 @@ typedef struct Feed {
     Table *table;
     uint64_t limit;
     VersionPin pin;
-    uint64_t written,
-        delivered; // Of the view's rows, and one for each commit that found it behind.
+    // Of the view's rows, and one for each commit that found it behind.
+    uint64_t written, delivered;
     bool is_cut;
     void (*wake)(void *user); // May be NULL.
     void *wake_user;
@@ -38,8 +38,8 @@ Status feeds_note_writes(FreshetConnection *connection);
 void feeds_wake(FreshetDatabase *database);
 
 // retention.c: a view's `retain` option, kept as a cursor on its own table that trails its commits.
-Status
-retention_advance(FreshetConnection *connection); // For the holder of the turn, before its commit.
+// For the holder of the turn, before its commit.
+Status retention_advance(FreshetConnection *connection);
 // Whether the changes after this version can be read. With no option, that is a matter of luck.
 bool retention_covers(Transaction *transaction, const Relation *view, Version version);
 

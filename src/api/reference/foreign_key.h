@@ -11,8 +11,8 @@ Status foreign_keys_observe_updates(void *connection, const Relation *leaf, cons
                                     const Batch *new_rows);
 
 Status foreign_keys_enforce(Task task, Version since);
-Status foreign_key_validate(Task task, const Relation *relation,
-                            const ForeignKey *key); // All rows.
+// Checks all the rows.
+Status foreign_key_validate(Task task, const Relation *relation, const ForeignKey *key);
 void foreign_keys_forget(FreshetConnection *connection);
 
 // Whether a partition has the key only because its parent does.

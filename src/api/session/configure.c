@@ -137,8 +137,10 @@ int64_t freshet_setting_number(FreshetConnection *connection, const char *name) 
     if (setting_find(&connection->error, name, &id) != STATUS_OK || id == SETTING_CUSTOM) return 0;
     if (id == SETTING_MEMORY_LIMIT) return (int64_t)memory_limit(connection->context.memory);
     if (id == SETTING_TRANSACTION_READ_ONLY)
-        return connection->block.is_open && connection->block.is_read_only;
-    return setting_number(&connection->settings, id);
+        return connection->block.is_open
+                   ? connection->block.is_read_only
+                   : setting_number(&connection->settings, SETTING_DEFAULT_READ_ONLY);
+    return setting_is_choice(id) ? 0 : setting_number(&connection->settings, id);
 }
 
 uint64_t freshet_settings_version(const FreshetConnection *connection) {

@@ -94,8 +94,8 @@ void connection_set_activity(FreshetConnection *connection, const char *command,
 }
 
 FreshetError error_to_public(const Error *error) {
-    return (FreshetError){error->state, error->message, error->detail, error->hint,
-                          error->position};
+    return (FreshetError){error->state, error->message,  error->detail,
+                          error->hint,  error->position, "ERROR"};
 }
 
 const FreshetError *freshet_error(FreshetConnection *connection) {
@@ -115,6 +115,7 @@ void connection_notify(FreshetConnection *connection, const Error *notice) {
         level < setting_number(&connection->settings, SETTING_CLIENT_MIN_MESSAGES))
         return;
     FreshetError view = error_to_public(notice);
+    view.severity = is_warning ? "WARNING" : "NOTICE";
     connection->notice_handler(connection->notice_user, &view);
 }
 

@@ -14,7 +14,7 @@
 
 struct FreshetDatabase {
     Embedding embedding; // With every part filled in but the clock.
-    bool owns_memory, is_in_memory;
+    bool owns_memory;
     Error error;
     Context context; // For opening and closing.
     Session session;

@@ -13,7 +13,8 @@ typedef struct {
     Error error;
 } OwnedError;
 
-static const FreshetError out_of_memory = {SQLSTATE_OUT_OF_MEMORY, "out of memory", "", "", 0};
+static const FreshetError out_of_memory = {
+    SQLSTATE_OUT_OF_MEMORY, "out of memory", "", "", 0, "ERROR"};
 
 // A NULL error is the lack of memory.
 static FreshetResult hand_over(const Error *error, const FreshetError **result) {
@@ -135,7 +136,6 @@ FreshetResult database_open_embedded(const Embedding *embedding, const char *pat
     database->embedding.memory = memory;
     if (!embedding->files) database->embedding.files = &posix_file_system;
     database->owns_memory = !embedding->memory;
-    database->is_in_memory = !path;
     database->context = (Context){.memory = memory,
                                   .error = &database->error,
                                   .thread_count = 1,

@@ -328,6 +328,7 @@ static const Definition *definition_of(SettingId id) {
 
 const char *setting_description(SettingId id) { return definition_of(id)->description; }
 bool setting_is_fixed(SettingId id) { return !definition_of(id)->parse; }
+bool setting_is_choice(SettingId id) { return definition_of(id)->choices != NULL; }
 
 typedef struct {
     char text[64];

@@ -80,6 +80,7 @@ static inline int64_t setting_number(const Settings *settings, SettingId id) {
 Status setting_find(Error *error, const char *name, SettingId *id);
 const char *setting_description(SettingId id);
 bool setting_is_fixed(SettingId id);
+bool setting_is_choice(SettingId id); // Its number is then a place in a list.
 
 Status settings_create_defaults(Context *context, Settings *settings);
 void settings_inherit(Settings *settings, const Settings *defaults);

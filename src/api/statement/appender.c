@@ -52,7 +52,7 @@ static Status run_appender(FreshetStatement *statement) {
 static const Command appender_command = {"INSERT", ACCESS_WRITE, compile_appender, run_appender};
 
 static Status keep_name(Arena *arena, const char *name, const char **copy) {
-    TRY(check_utf8(arena_error(arena), text_of(name)));
+    TRY(check_given_text(arena_error(arena), text_of(name)));
     return ALLOCATED(*copy = arena_copy_text(arena, name, strlen(name)));
 }
 

@@ -111,7 +111,7 @@ Status parameter_parse(Arena *arena, Type type, Text text, Value *value) {
 
 static Status convert_text(Arena *arena, Type type, const void *given, Value *value) {
     Text text = *(const Text *)given;
-    TRY(check_utf8(arena_error(arena), text));
+    TRY(check_given_text(arena_error(arena), text));
     return parameter_parse(arena, type, text, value);
 }
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "api/statement/statement.h"
+#include "data/numeric.h"
 #include "data/text_form.h"
 
 static const Vector *current_column(const FreshetStatement *statement, int column) {
@@ -23,12 +24,6 @@ bool freshet_column_is_null(const FreshetStatement *statement, int column) {
     return !current_value(statement, column, &type);
 }
 
-static Int128 scale_factor(Type type) {
-    Int128 factor = 1;
-    for (uint32_t digit = 0; digit < type.scale; digit++) factor *= 10;
-    return factor;
-}
-
 static bool counts_as_integer(Type type) {
     return type_physical(type) <= PHYSICAL_INT128 && type.kind != TYPE_UUID;
 }
@@ -44,7 +39,7 @@ int64_t freshet_column_int64(const FreshetStatement *statement, int column) {
     }
     if (!counts_as_integer(type)) return 0;
     Int128 number = integer_load(type_physical(type), data);
-    if (type.kind == TYPE_NUMERIC) number /= scale_factor(type);
+    if (type.kind == TYPE_NUMERIC) number /= powers_of_ten[type.scale];
     return (int64_t)MAX(MIN(number, INT64_MAX), INT64_MIN);
 }
 
@@ -56,10 +51,7 @@ double freshet_column_double(const FreshetStatement *statement, int column) {
     if (type.kind == TYPE_DOUBLE) return *(const double *)data;
     if (!counts_as_integer(type)) return 0;
     Int128 number = integer_load(type_physical(type), data);
-    if (type.kind != TYPE_NUMERIC) return (double)number;
-    if (number == (int32_t)number && type.scale <= 22)
-        return (double)number / (double)scale_factor(type);
-    return (double)((long double)number / (long double)scale_factor(type));
+    return type.kind == TYPE_NUMERIC ? numeric_to_double(number, type.scale) : (double)number;
 }
 
 typedef void Printer(Buffer *buffer, Type type, const void *data);

@@ -163,7 +163,7 @@ Status vector_to_public(Arena *arena, const Vector *flat, uint32_t count, Freshe
 // Takes `count` rows from `offset`, which is a multiple of 64. The result may borrow from them.
 Status vector_from_public(Arena *arena, Type type, const FreshetVector *source, size_t offset,
                           uint32_t count, Vector *vector);
-Status check_utf8(Error *error, Text text); // Also checks the size.
+Status check_given_text(Error *error, Text text); // Its size, and that it is UTF-8.
 
 // shape.c. Gives a statement for the start of the text, and how much text that is, or else NULL.
 FreshetStatement *shape_borrow(FreshetConnection *connection, Text sql, size_t *size);

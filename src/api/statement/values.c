@@ -1,14 +1,13 @@
 // Between the engine's vectors and the C types that freshet.h promises.
 #include "api/statement/statement.h"
+#include "data/calendar.h"
+#include "data/numeric.h"
 #include "data/text_form.h"
+#include "data/utf8.h"
 
-Status check_utf8(Error *error, Text text) {
+Status check_given_text(Error *error, Text text) {
     TRY(string_check_size(error, text.size));
-    size_t valid = text_valid_utf8_prefix(text);
-    if (LIKELY(valid == text.size)) return STATUS_OK;
-    return error_set(error, SQLSTATE_INVALID_ENCODING,
-                     "invalid byte sequence for encoding \"UTF8\": 0x%02x",
-                     (uint8_t)text.data[valid]);
+    return utf8_check(error, text);
 }
 
 static bool is_bytes(Type type) { return type_is_string(type) || type.kind == TYPE_UUID; }
@@ -63,7 +62,7 @@ Status vector_to_public(Arena *arena, const Vector *flat, uint32_t count, Freshe
 static Status bytes_from_public(Arena *arena, Type type, const FreshetBytes *bytes, void *data) {
     Text text = {bytes->data ? bytes->data : "", bytes->size};
     if (type.kind != TYPE_BYTEA) {
-        TRY(check_utf8(arena_error(arena), text));
+        TRY(check_given_text(arena_error(arena), text));
         return text_form_parse(arena, type, text, data);
     }
     TRY(string_check_size(arena_error(arena), text.size));
@@ -71,31 +70,26 @@ static Status bytes_from_public(Arena *arena, Type type, const FreshetBytes *byt
     return STATUS_OK;
 }
 
-static Status numeric_from_public(Error *error, Type type, const void *given, Int128 bound,
-                                  void *data) {
+static Status numeric_from_public(Error *error, Type type, const void *given, void *data) {
     Int128 number;
     memcpy(&number, given, sizeof number);
-    if (number >= bound || number <= -bound)
+    if (!numeric_fits(number, type.precision))
         return error_set(error, SQLSTATE_NUMERIC_OUT_OF_RANGE, "value is out of range for type %s",
                          type_name(type).text);
     memcpy(data, &number, type_width(type));
     return STATUS_OK;
 }
 
-// PostgreSQL's limits, counted from 1970. Beyond them, only the infinities are values.
-#define FIRST_DAY INT64_C(-2440588)
-#define LAST_DAY INT64_C(2145042905)
-#define DAY_MICROSECONDS INT64_C(86400000000)
-
+// Beyond the limits, only the infinities are values.
 static bool is_in_range(Type type, const void *data) {
     if (type.kind == TYPE_BOOLEAN) return *(const uint8_t *)data <= 1;
     if (type.kind == TYPE_DATE) {
         int32_t day = *(const int32_t *)data;
-        return (day >= FIRST_DAY && day <= LAST_DAY) || day == INT32_MIN || day == INT32_MAX;
+        return date_is_in_range(day) || !date_is_finite(day);
     }
     int64_t time = *(const int64_t *)data;
-    if (type.kind == TYPE_TIME) return time >= 0 && time <= DAY_MICROSECONDS;
-    return time >= FIRST_DAY * DAY_MICROSECONDS || time == INT64_MIN;
+    if (type.kind == TYPE_TIME) return time >= 0 && time <= MICROSECONDS_PER_DAY;
+    return timestamp_is_in_range(time) || !timestamp_is_finite(time);
 }
 
 static Status check_ranges(Error *error, const Vector *vector, uint32_t count) {
@@ -124,15 +118,12 @@ Status vector_from_public(Arena *arena, Type type, const FreshetVector *source, 
         memcpy(vector->values, given, count * width);
         return check_ranges(arena_error(arena), vector, count);
     }
-    Int128 bound = 1;
-    for (uint32_t digit = 0; type.kind == TYPE_NUMERIC && digit < type.precision; digit++)
-        bound *= 10;
     char *data = vector->values;
     for (Row row = 0; row < count; row++, given += given_width, data += width) {
         if (!validity_get(vector->validity, row))
             memset(data, 0, width);
         else if (type.kind == TYPE_NUMERIC)
-            TRY(numeric_from_public(arena_error(arena), type, given, bound, data));
+            TRY(numeric_from_public(arena_error(arena), type, given, data));
         else
             TRY(bytes_from_public(arena, type, (const FreshetBytes *)given, data));
     }

@@ -14,8 +14,8 @@ static inline bool index_is_listed(const Relation *relation, const IndexDefiniti
 
 // Whether the bare name finds it.
 bool name_is_visible(FreshetConnection *connection, const char *schema, const char *name);
-void print_visible_name(Buffer *sql, const char *schema,
-                        const char *name); // Qualified unless it is.
+// With its schema, unless the bare name finds it.
+void print_visible_name(Buffer *sql, const char *schema, const char *name);
 
 void print_stored_expression(Buffer *sql, const Expression *expression);
 // The keys come first, then the included columns.
@@ -23,6 +23,6 @@ void print_index_column(Buffer *sql, const Relation *relation, const IndexDefini
                         uint32_t place);
 void print_index(Buffer *sql, const Relation *relation, const IndexDefinition *index,
                  bool qualifies);
-bool print_constraint(Buffer *sql, const Catalog *catalog, const Relation *relation,
-                      RelationId id); // If it has it.
+// False if the relation has no such constraint.
+bool print_constraint(Buffer *sql, const Catalog *catalog, const Relation *relation, RelationId id);
 void print_partition_key(Buffer *sql, const Relation *relation);

@@ -147,23 +147,30 @@ static void describe_relation_fact(Buffer *text, const Catalog *catalog, const R
     }
 }
 
-void system_describe_object(Buffer *text, ObjectFact fact, int64_t oid, const Value *detail) {
-    FreshetConnection *connection = context_connection(text->context);
-    const Catalog *catalog = catalog_current(connection->catalog);
+static void print_visibility(Buffer *text, FreshetConnection *connection, int64_t oid) {
     SyntaxName name;
-    if (fact == FACT_IS_VISIBLE) {
-        if (find_class_name(catalog, oid, &name))
-            buffer_print(text, name_is_visible(connection, name.schema, name.name) ? "t" : "f");
-        return;
+    if (find_class_name(catalog_current(connection->catalog), oid, &name))
+        buffer_print(text, name_is_visible(connection, name.schema, name.name) ? "t" : "f");
+}
+
+static void print_any_constraint(Buffer *text, const Catalog *catalog, RelationId id) {
+    RelationList relations = catalog_relations(catalog);
+    LIST_EACH (relation, relations) {
+        if (print_constraint(text, catalog, *relation, id)) return;
     }
-    if (fact == FACT_CONSTRAINT_DEFINITION) {
-        RelationList relations = catalog_relations(catalog);
-        for (uint32_t i = 0; i < relations.count &&
-                             !print_constraint(text, catalog, relations.items[i], (RelationId)oid);)
-            i++;
-        return;
+}
+
+static void print_database_size(Buffer *text, const Catalog *catalog) {
+    RelationList relations = catalog_relations(catalog);
+    unsigned long long size = 0;
+    LIST_EACH (relation, relations) {
+        if ((*relation)->table) size += table_size_in_bytes((*relation)->table);
     }
-    Target target = find_by_oid(catalog, oid);
+    buffer_format(text, "%llu", size);
+}
+
+static void describe_target(Buffer *text, const Catalog *catalog, Target target, ObjectFact fact,
+                            const Value *detail) {
     if (target.index && fact == FACT_INDEX_DEFINITION) {
         if (detail && detail->int32 != 0)
             print_index_column(text, target.relation, target.index, (uint32_t)detail->int32 - 1);
@@ -171,5 +178,16 @@ void system_describe_object(Buffer *text, ObjectFact fact, int64_t oid, const Va
             print_index(text, target.relation, target.index, !detail);
     } else if (target.relation && !target.index) {
         describe_relation_fact(text, catalog, target.relation, fact, detail);
+    }
+}
+
+void system_describe_object(Buffer *text, ObjectFact fact, int64_t oid, const Value *detail) {
+    FreshetConnection *connection = context_connection(text->context);
+    const Catalog *catalog = catalog_current(connection->catalog);
+    switch (fact) {
+    case FACT_IS_VISIBLE: print_visibility(text, connection, oid); break;
+    case FACT_CONSTRAINT_DEFINITION: print_any_constraint(text, catalog, (RelationId)oid); break;
+    case FACT_DATABASE_SIZE: print_database_size(text, catalog); break;
+    default: describe_target(text, catalog, find_by_oid(catalog, oid), fact, detail); break;
     }
 }

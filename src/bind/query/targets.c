@@ -88,23 +88,16 @@ Status targets_bind_order(Binder *binder, Targets *targets, SyntaxOrderList synt
     return STATUS_OK;
 }
 
-static bool list_has(NumberList list, uint32_t number) {
-    LIST_EACH (item, list) {
-        if (*item == number) return true;
-    }
-    return false;
-}
-
 // As in PostgreSQL, the keys that ORDER BY leaves out are sorted by too.
 static Status order_by_distinct_keys(Binder *binder, Targets *targets, Position position) {
     NumberList ordered = {0};
     LIST_EACH (order, targets->order) {
-        if (!list_has(targets->distinct, order->target)) break;
+        if (!numbers_contain(targets->distinct, order->target)) break;
         TRY(LIST_APPEND(binder->arena, &ordered, order->target));
     }
     bool has_other_keys = ordered.count < targets->order.count;
     LIST_EACH (target, targets->distinct) {
-        if (list_has(ordered, *target)) continue;
+        if (numbers_contain(ordered, *target)) continue;
         if (has_other_keys) {
             return bind_error(binder, position, SQLSTATE_INVALID_COLUMN_REFERENCE,
                               "SELECT DISTINCT ON expressions must match initial ORDER BY "

@@ -53,7 +53,7 @@ static const Expression *parse_constant(Arena *arena, Type type, Text text) {
 }
 
 // A number with more digits than numeric holds is a double.
-const Expression *bind_number(Binder *binder, Text digits) {
+static const Expression *bind_number(Binder *binder, Text digits) {
     Type type;
     if (!find_numeric_type(digits, &type)) type = type_of(TYPE_DOUBLE);
     return parse_constant(binder->arena, type, digits);

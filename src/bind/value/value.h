@@ -33,7 +33,6 @@ void settle_parameters(Binder *binder, const Expression *value);
 
 // The kinds of syntax, by the file that binds them.
 const Expression *bind_literal(Binder *binder, const Syntax *syntax);
-const Expression *bind_number(Binder *binder, Text digits);
 const Expression *bind_parameter(Binder *binder, const Syntax *syntax);
 const Expression *bind_cast(Binder *binder, const Syntax *syntax);
 const Expression *bind_cast_value(Binder *binder, const Expression *value, Type type);

@@ -89,8 +89,8 @@ static Status view_run(Arena *arena, const PairLayout *layout, const JoinSides *
     return STATUS_OK;
 }
 
-Status pairs_view(Arena *arena, const PairLayout *layout, const JoinSides *sides,
-                  const Pairs *pairs, Batch *batch) {
+static Status pairs_view(Arena *arena, const PairLayout *layout, const JoinSides *sides,
+                         const Pairs *pairs, Batch *batch) {
     uint32_t streamed_count = layout->streamed.count;
     TRY(batch_allocate(arena, layout->columns.count, pairs->count, batch));
     Vector *columns = batch->columns;

@@ -52,8 +52,6 @@ Status join_logic_compile(Compiler *compiler, Operator *self, ColumnList streame
 
 // One streamed row with `count` held rows, from `first` on.
 Status pairs_of_run(Arena *arena, Row streamed_row, Row first, uint32_t count, Pairs *pairs);
-Status pairs_view(Arena *arena, const PairLayout *layout, const JoinSides *sides,
-                  const Pairs *pairs, Batch *batch);
 // Keeps the pairs at the given places. The list becomes the pairs' own.
 Status pairs_narrow(Arena *arena, Pairs *pairs, Row *kept, uint32_t count);
 Status pairs_apply_conditions(const JoinLogic *logic, Lane *lane, const JoinSides *sides,

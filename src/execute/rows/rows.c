@@ -100,16 +100,6 @@ Status batch_pick_rows(Arena *arena, const Batch *source, NumberList positions, 
     return rows ? batch_select(arena, picked, rows, count, picked) : STATUS_OK;
 }
 
-void batch_hash(const Batch *batch, NumberList positions, uint64_t *hashes) {
-    if (positions.count == 0) {
-        memset(hashes, 0, batch->row_count * sizeof *hashes);
-        return;
-    }
-    vector_hash(&batch->columns[positions.items[0]], batch->row_count, hashes);
-    for (uint32_t i = 1; i < positions.count; i++)
-        vector_hash_combine(&batch->columns[positions.items[i]], batch->row_count, hashes);
-}
-
 static ALWAYS_INLINE void mark_changed_bytes(const char *restrict values, size_t count,
                                              uint8_t *restrict differs, size_t width) {
     for (size_t i = 0; i < count; i++)

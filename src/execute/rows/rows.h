@@ -36,9 +36,6 @@ Status batch_pick(Arena *arena, const Batch *source, NumberList positions, Batch
 Status batch_pick_rows(Arena *arena, const Batch *source, NumberList positions, const Row *rows,
                        uint32_t count, Batch *picked);
 
-// Hashes the columns at the given positions together. With none, all rows hash alike.
-void batch_hash(const Batch *batch, NumberList positions, uint64_t *hashes);
-
 // Sets `differs[i]` where row `start + i` of a flat vector is distinct from the row before it, and
 // leaves the others alone. Row 0 has none before it, and is left alone too.
 void vector_mark_changes(const Vector *flat, size_t start, size_t count, uint8_t *differs);

@@ -28,8 +28,9 @@ static const OperatorClass filter_class = {
     .push_filter = operator_pass_filter,
 };
 
-Status compile_conditions(Compiler *compiler, Operator **top, ExpressionList conditions,
-                          ColumnList columns) {
+// Keeps the rows for which all the conditions are true.
+static Status compile_conditions(Compiler *compiler, Operator **top, ExpressionList conditions,
+                                 ColumnList columns) {
     if (conditions.count == 0) return STATUS_OK;
     Operator *input = *top;
     Filter *filter = operator_new(compiler, &filter_class);

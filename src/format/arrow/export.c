@@ -1,3 +1,4 @@
+// Results as Arrow's schemas and arrays.
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -6,7 +7,7 @@
 #include "data/text_form.h"
 #include "format/arrow/arrow.h"
 
-enum { FULL_ROW_COUNT = 512 * BATCH_ROWS, FULL_SIZE = 64 * 1024 * 1024, UUID_SIZE = 16 };
+enum { FULL_ROW_COUNT = 512 * BATCH_ROWS, FULL_SIZE = 64 * 1024 * 1024 };
 
 static Status out_of_memory(Error *error) {
     return error_set(error, SQLSTATE_OUT_OF_MEMORY, "out of memory for Arrow data");

@@ -56,7 +56,8 @@ Status input_is_western(const Input *input, Arena *arena, bool *is_western);
 bool encoding_is_utf8(const char *encoding); // Takes NULL, which is.
 Status encoding_open_writer(Arena *arena, const char *encoding, FilterStep **step, void **state);
 
-// Reads an input a window at a time, for a parser that takes whole records from each window.
+// window.c. Reads an input a window at a time, for a parser that takes whole records from each
+// window.
 typedef struct {
     const Input *input;
     uint64_t offset; // Of the window's first byte.

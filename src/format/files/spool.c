@@ -1,3 +1,4 @@
+// Bytes that are appended once and read at any offset: in memory, and then in a temporary file.
 #include <stdlib.h>
 
 #include "format/files/input.h"

@@ -1,12 +1,11 @@
 #include "format/survey/profile.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "data/calendar.h"
 #include "data/floating.h"
-#include "data/session.h"
 #include "data/utf8.h"
+#include "format/notice.h"
 
 enum {
     TRAIT_FRACTION = 1,
@@ -191,21 +190,6 @@ void profile_merge(Profile *profile, const Profile *later) {
     }
     if (!profile->first_text.input) profile->first_text = later->first_text;
     if (!profile->first_ambiguous.input) profile->first_ambiguous = later->first_ambiguous;
-}
-
-void format_notify(Context *context, const char *hint, const char *format, ...) {
-    const Session *session = context->session;
-    if (!session || !session->calls || !session->calls->notify) return;
-    char message[sizeof context->error->message];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    message[text_valid_utf8_prefix(text_of(message))] = '\0';
-    Error notice;
-    (void)error_set(&notice, SQLSTATE_SUCCESS, "%s", message);
-    (void)error_hint(&notice, "%s", hint);
-    session->calls->notify(context, &notice);
 }
 
 static Status fail_ambiguous(Context *context, const Profile *profile, const char *column,

@@ -78,5 +78,3 @@ typedef struct {
 // differ.
 Status profile_decide(Context *context, const Profile *profile, ProfileUse use, Type *type,
                       Spelling *spelling);
-
-void format_notify(Context *context, const char *hint, const char *format, ...) PRINTF_LIKE(3, 4);

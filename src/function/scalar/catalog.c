@@ -60,6 +60,11 @@ QUESTION(column_comment, FACT_COMMENT, true)
 QUESTION(serial_sequence, FACT_SERIAL_SEQUENCE, true)
 QUESTION(relation_size, FACT_SIZE, false)
 
+// Every name reaches the one database.
+static Status database_size(const Call *call, const Value *arguments, Value *result) {
+    return ask_about(call, FACT_DATABASE_SIZE, 0, NULL, call->result_type, result);
+}
+
 // The relation itself, if it has to do with partitioning, and then its parents.
 static Status next_ancestor(const Call *call, const Value *arguments, SetCursor *cursor,
                             Value *columns, bool *is_done) {
@@ -225,6 +230,7 @@ static const Function functions[] = {
     {"pg_relation_size", BIGINT, {ANY_SCALAR}, ASKS(relation_size)},
     {"pg_table_size", BIGINT, {ANY_SCALAR}, ASKS(relation_size)},
     {"pg_total_relation_size", BIGINT, {ANY_SCALAR}, ASKS(relation_size)},
+    {"pg_database_size", BIGINT, {ANY_SCALAR}, ASKS(database_size)},
     {"pg_partition_ancestors",
      BIGINT,
      {ANY_SCALAR},
@@ -244,6 +250,7 @@ static const Function functions[] = {
     {"has_table_privilege", BOOLEAN, {ANY_SCALAR, ANY_SCALAR, TEXT}, 1, TOTAL(always_true)},
     {"has_schema_privilege", BOOLEAN, {ANY_SCALAR, ANY_SCALAR, TEXT}, 1, TOTAL(always_true)},
     {"has_database_privilege", BOOLEAN, {ANY_SCALAR, ANY_SCALAR, TEXT}, 1, TOTAL(always_true)},
+    {"pg_has_role", BOOLEAN, {ANY_SCALAR, ANY_SCALAR, TEXT}, 1, TOTAL(always_true)},
     {"pg_is_in_recovery", BOOLEAN, {}, TOTAL(always_false)},
     {"pg_relation_is_publishable", BOOLEAN, {ANY_SCALAR}, TOTAL(always_false)},
     // No lock is ever held, but connection pools release them all.

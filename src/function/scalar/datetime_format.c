@@ -82,7 +82,9 @@ static Status add_suffix(Arena *arena, DatetimeTemplate *template, FieldKind kin
     return STATUS_OK;
 }
 
-Status datetime_template_prepare(const Call *call, const Value *arguments, const void **prepared) {
+// Prepares a DatetimeTemplate from the second argument.
+static Status datetime_template_prepare(const Call *call, const Value *arguments,
+                                        const void **prepared) {
     DatetimeTemplate *template;
     TemplateParts parts = {0};
     TRY(ARENA_NEW(call->scratch, template, 1));

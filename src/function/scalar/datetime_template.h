@@ -58,6 +58,4 @@ typedef struct {
     bool is_exact; // FX: spaces count.
 } DatetimeTemplate;
 
-// Prepares a DatetimeTemplate from the second argument.
-Status datetime_template_prepare(const Call *call, const Value *arguments, const void **prepared);
 RowKernel datetime_template_parse; // Makes a date or a timestamptz.

@@ -72,7 +72,8 @@ Status ranges_intersect(Arena *arena, Type type, RangeSet *set, RangeSet other) 
     return STATUS_OK;
 }
 
-Status ranges_complement(Arena *arena, Type type, RangeSet *set) {
+// Keeps exactly the values, NULL included, that are not in the set.
+static Status ranges_complement(Arena *arena, Type type, RangeSet *set) {
     RangeSet result = {.has_null = !set->has_null, .is_exact = set->is_exact};
     ValueRange gap = {0};
     bool reaches_end = false;

@@ -21,8 +21,6 @@ Status ranges_of_condition(Arena *arena, const Expression *condition, const Expr
 Status ranges_of_conjuncts(Arena *arena, ExpressionList conjuncts, const Expression *subject,
                            RangeSet *set);
 Status ranges_intersect(Arena *arena, Type type, RangeSet *set, RangeSet other);
-// Keeps exactly the values, NULL included, that are not in the set.
-Status ranges_complement(Arena *arena, Type type, RangeSet *set);
 
 static inline bool ranges_are_empty(RangeSet set) { return set.ranges.count == 0 && !set.has_null; }
 static inline bool ranges_are_unbounded(RangeSet set) {

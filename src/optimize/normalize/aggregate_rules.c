@@ -1,7 +1,9 @@
 // Rules for aggregates, and what decorrelation needs to know of them.
 #include "optimize/normalize/normalize.h"
 
-Status aggregate_of_nothing(Arena *arena, const Expression *aggregate, const Expression **value) {
+// What an aggregate gives for no rows.
+static Status aggregate_of_nothing(Arena *arena, const Expression *aggregate,
+                                   const Expression **value) {
     const AggregateKernel *kernel = aggregate->function->aggregate;
     Call call = {arena, NULL, aggregate->aggregate.argument_count, 1, aggregate->type};
     Vector *arguments, result;

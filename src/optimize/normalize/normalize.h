@@ -57,8 +57,6 @@ bool can_substitute(const Expression *expression, AssignmentList assignments);
 // Turns the outer joins in `*plan` whose padded rows the conditions reject into stricter ones.
 Status reject_padded_rows(Optimizer *optimizer, const Plan **plan, ExpressionList conditions);
 
-// What an aggregate gives for no rows.
-Status aggregate_of_nothing(Arena *arena, const Expression *aggregate, const Expression **value);
 // Stands for an ungrouped aggregate whose groups a left join may have failed to find. It moves the
 // aggregates that are not NULL for no rows to new columns, which `repairs` turn into the old ones.
 Status aggregate_repair_empty(Optimizer *optimizer, AssignmentList *aggregates,

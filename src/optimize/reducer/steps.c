@@ -365,7 +365,7 @@ static const char *name_of(const Plan *plan) {
 }
 
 static Status list_classes(Arena *arena, Bits classes, NumberList *list) {
-    BITS_EACH (class, classes) TRY(LIST_APPEND(arena, list, (uint32_t) class));
+    BITS_EACH (number, classes) TRY(LIST_APPEND(arena, list, (uint32_t)number));
     return STATUS_OK;
 }
 

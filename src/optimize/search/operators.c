@@ -9,7 +9,8 @@ static void require_singleton(const Request *request, Required *wanted) {
     if (request_is_distributed(request)) wanted->properties.distribution = singleton;
 }
 
-Status scan_distribution(Arena *arena, const ScanNode *scan, Distribution *distribution) {
+// How a scan's rows lie on the segments.
+static Status scan_distribution(Arena *arena, const ScanNode *scan, Distribution *distribution) {
     const Placement *placement = &scan->relation->placement;
     *distribution = (Distribution){placement->kind == PLACEMENT_REPLICATED ? DISTRIBUTION_REPLICATED
                                                                            : DISTRIBUTION_RANDOM};

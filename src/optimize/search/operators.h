@@ -69,5 +69,3 @@ Status columns_are_equivalent(Arena *arena, const Plan *plan, Column a, Column b
 Status properties_satisfy(Arena *arena, const Plan *plan, const PhysicalProperties *delivered,
                           const PhysicalProperties *required, bool *is_satisfied);
 bool properties_equal(const PhysicalProperties *a, const PhysicalProperties *b);
-// How a scan's rows lie on the segments.
-Status scan_distribution(Arena *arena, const ScanNode *scan, Distribution *distribution);

@@ -329,25 +329,3 @@ Status table_read_range(Table *table, Arena *scratch, const Step *step, NumberLi
     *ids = list.ids;
     return status;
 }
-
-static Status fetch_rows(FetchList *list, Version version, const RowId *ids, NumberList positions,
-                         Vector *columns) {
-    Step step;
-    TRY(table_find_step(list->table, arena_error(list->scratch), version, &step));
-    for (uint32_t i = 0; i < list->capacity; i++) {
-        if (!fetch_list_add_visible(list, &step, ids[i])) return report_missing(list);
-    }
-    return fetch_list_read(list, positions, columns);
-}
-
-Status table_fetch(Arena *scratch, Table *table, Version version, const RowId *ids, uint32_t count,
-                   NumberList positions, Batch *batch) {
-    FetchList list;
-    TRY(fetch_list_create(&list, table, scratch, count));
-    TRY(batch_allocate(scratch, positions.count, count, batch));
-    storage_trim(table->storage);
-    table_lock_shared(table);
-    Status status = fetch_rows(&list, version, ids, positions, batch->columns);
-    table_unlock(table);
-    return status;
-}

@@ -168,24 +168,21 @@ static double estimate_distinct(uint64_t *hashes, uint32_t count, double total) 
 static void summarize_sample(const Sample *sample, const Vector *values, ColumnSummary *summary) {
     uint64_t hashes[BATCH_ROWS];
     uint32_t count = 0;
-    double size = 0;
     for (Row row = 0; row < sample->count; row++) {
         Value value = vector_get(values, row);
         if (value.is_null) continue;
         hashes[count++] = data_hash(values->type, &value);
-        size += type_is_string(values->type) ? value.string.size : type_width(values->type);
         widen(summary, values->type, &value, &value);
     }
     double share = sample->count ? (double)count / sample->count : 1;
     summary->null_fraction = 1 - share;
-    summary->average_size = count ? size / count : type_width(values->type);
     summary->distinct_count = estimate_distinct(hashes, count, share * (double)sample->row_count);
 }
 
 static void summarize_groups(const Table *table, uint32_t position, ColumnSummary *summary) {
     Type type = table->format.fields[position].type;
     Sketch sketch = {0};
-    double rows = 0, nulls = 0, size = 0;
+    double rows = 0, nulls = 0;
     size_t count = table_group_count(table), ordered = 0;
     const SegmentSummary *previous = NULL;
     for (size_t number = 0; number < count; number++) {
@@ -193,7 +190,6 @@ static void summarize_groups(const Table *table, uint32_t position, ColumnSummar
         sketch_merge(&sketch, &part->sketch);
         rows += part->row_count;
         nulls += part->null_count;
-        size += (double)part->value_bytes;
         if (!part->has_bounds) continue;
         widen(summary, type, &part->minimum, &part->maximum);
         ordered += previous ? data_compare(type, &previous->maximum, &part->minimum) <= 0
@@ -205,7 +201,6 @@ static void summarize_groups(const Table *table, uint32_t position, ColumnSummar
     double added = (double)table->tail.entry_count * pow(distinct / rows, 2);
     summary->distinct_count = fmin(distinct + added, (double)table_row_count(table));
     summary->null_fraction = nulls / rows;
-    summary->average_size = rows > nulls ? size / (rows - nulls) : type_width(type);
     summary->is_clustered = 2 * ordered > count;
 }
 
@@ -215,7 +210,6 @@ static Status summarize(Arena *arena, Table *table, uint32_t position, ColumnSum
     *summary = (ColumnSummary){.minimum = value_null(), .maximum = value_null()};
     if (position >= POSITION_WEIGHT) {
         summary->distinct_count = position == POSITION_WEIGHT ? 1 : (double)step->row_count;
-        summary->average_size = sizeof(RowId);
         return STATUS_OK;
     }
     bool is_mostly_sealed = table_group_count(table) > 0 && step->row_count > 2 * tail_count;

@@ -8,7 +8,6 @@ typedef struct {
     const Expression *inner, *outer;
     Comparison comparison;
 } Binding;
-typedef LIST(Binding) BindingList;
 
 // False unless one operand reads the inner columns alone, and the other at most the outer ones.
 bool binding_find(const Expression *condition, ColumnList outer, ColumnList inner,

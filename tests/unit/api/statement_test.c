@@ -39,6 +39,45 @@ static void parameters_take_the_types_of_their_use(void **state) {
     assert_int_equal(freshet_changed_rows(insert), 1);
 }
 
+static void raw_values_must_be_in_range(void **state) {
+    FreshetConnection *connection = connection_of(state);
+    FreshetStatement *query =
+        sql_prepare(connection, "SELECT $1::timestamp, $2::date, $3::numeric(3,1)");
+    assert_failed_with(connection, freshet_bind_value(query, 1, &(int64_t){INT64_MAX - 1}),
+                       "22008");
+    assert_failed_with(connection, freshet_bind_value(query, 2, &(int32_t){INT32_MAX - 1}),
+                       "22008");
+    assert_int_equal(freshet_bind_value(query, 1, &(int64_t){INT64_MAX}), FRESHET_OK);
+    assert_int_equal(freshet_bind_value(query, 2, &(int32_t){INT32_MIN}), FRESHET_OK);
+    freshet_bind_text(query, 3, "-99.9", FRESHET_TERMINATED);
+    assert_int_equal(freshet_step(query), FRESHET_ROW);
+    assert_string_equal(freshet_column_text(query, 0, NULL), "infinity");
+    assert_true(freshet_column_double(query, 2) == -99.9);
+}
+
+static void keep_severity(void *kept, const FreshetError *notice) {
+    (void)snprintf(kept, sizeof "WARNING", "%s", notice->severity);
+}
+
+static void notices_say_how_severe_they_are(void **state) {
+    FreshetConnection *connection = connection_of(state);
+    char severity[sizeof "WARNING"] = "";
+    freshet_on_notice(connection, keep_severity, severity);
+    sql_execute(connection, "DROP TABLE IF EXISTS nothing");
+    assert_string_equal(severity, "NOTICE");
+    sql_execute(connection, "COMMIT");
+    assert_string_equal(severity, "WARNING");
+    assert_int_equal(freshet_execute(connection, "DROP TABLE nothing"), FRESHET_ERROR);
+    assert_string_equal(freshet_error(connection)->severity, "ERROR");
+}
+
+static void the_version_has_its_number(void **state) {
+    char version[32];
+    (void)snprintf(version, sizeof version, "%d.%d.%d", FRESHET_VERSION_NUMBER / 10000,
+                   FRESHET_VERSION_NUMBER / 100 % 100, FRESHET_VERSION_NUMBER % 100);
+    assert_string_equal(freshet_version(), version);
+}
+
 static void scripts_are_split_and_errors_placed(void **state) {
     FreshetConnection *connection = connection_of(state);
     FreshetStatement *statement;
@@ -361,6 +400,9 @@ static void definitions_survive_any_failed_allocation(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SQL_TEST(parameters_take_the_types_of_their_use),
+        SQL_TEST(raw_values_must_be_in_range),
+        SQL_TEST(notices_say_how_severe_they_are),
+        UNIT_TEST(the_version_has_its_number),
         SQL_TEST(scripts_are_split_and_errors_placed),
         SQL_TEST(a_statement_follows_the_schema),
         SQL_TEST(rows_stream_from_one_snapshot),

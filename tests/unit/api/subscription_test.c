@@ -11,7 +11,7 @@
 
 static FreshetStatement *subscribe(FreshetConnection *connection, const char *sql) {
     FreshetStatement *statement = sql_prepare(connection, sql);
-    freshet_poll(statement, true);
+    freshet_set_polling(statement, true);
     return statement;
 }
 

@@ -25,7 +25,7 @@ static void run_script(FreshetConnection *connection, const char *path, const ch
         FreshetStatement *statement = NULL;
         FreshetResult result = freshet_prepare(connection, sql, &statement, &tail);
         if (result == FRESHET_OK && !statement) return;
-        if (statement) freshet_poll(statement, true);
+        if (statement) freshet_set_polling(statement, true);
         while (result == FRESHET_OK || result == FRESHET_ROW) result = freshet_step(statement);
         if (result == FRESHET_ERROR)
             fail_msg("%s: %s, in: %.200s", path, freshet_error(connection)->message, sql);
