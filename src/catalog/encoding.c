@@ -186,6 +186,21 @@ static void code_view(Codec *codec, Relation *relation) {
     code_text(codec, &relation->maintenance);
 }
 
+static bool matches_storage(const Relation *relation) {
+    const Table *table = relation->table;
+    if (!table) return relation->kind != RELATION_TABLE && relation->kind != RELATION_VIEW_STATE;
+    if (table_column_count(table) != relation->columns.count) return false;
+    for (uint32_t i = 0; i < relation->columns.count; i++) {
+        if (!table_has_column(table, i, relation->columns.items[i].type)) return false;
+    }
+    LIST_EACH (index, relation->indexes) {
+        bool must_exist = relation->is_clustered && index == relation->indexes.items;
+        if ((index->index || must_exist) && !index_has_layout(index->index, table, &index->layout))
+            return false;
+    }
+    return true;
+}
+
 // After a restart, a temporary relation has lost its storage, and is about to be forgotten.
 static void code_storage(Codec *codec, Relation *relation) {
     ObjectId table = code_number(codec, relation->table ? table_id(relation->table) : 0);
@@ -204,7 +219,8 @@ static void code_storage(Codec *codec, Relation *relation) {
     if (codec->output) return;
     if (relation->is_clustered && relation->table && relation->indexes.count > 0)
         relation->indexes.items[0].index = table_clustering_index(relation->table);
-    if (!is_whole && !relation->is_temporary) codec->input.has_failed = true;
+    if (codec->has_failed || codec->input.has_failed || relation->is_temporary) return;
+    codec->input.has_failed = !is_whole || !matches_storage(relation);
 }
 
 static void code_relation(Codec *codec, Relation *relation) {

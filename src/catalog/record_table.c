@@ -11,6 +11,15 @@ Status record_table_create(Arena *arena, Transaction *transaction, Table **table
     return table_create(transaction, &layout, table);
 }
 
+bool record_table_is_sound(const Table *table) {
+    IndexKey key = {&(Expression){.type = type_of(TYPE_BIGINT)}};
+    return table && table_column_count(table) == ROW_ID &&
+           table_has_column(table, KEY, type_of(TYPE_BIGINT)) &&
+           table_has_column(table, RECORD, type_of(TYPE_BYTEA)) &&
+           index_has_layout(table_clustering_index(table), table,
+                            &(IndexLayout){.keys = {&key, 1}});
+}
+
 // Made on first use, since most connections never read the catalog from storage.
 static Status create_cursor(RecordTable *records) {
     Arena *arena = records->arena;

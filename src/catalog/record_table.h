@@ -12,6 +12,7 @@ typedef struct {
 } RecordTable;
 
 Status record_table_create(Arena *arena, Transaction *transaction, Table **table);
+bool record_table_is_sound(const Table *table); // Whether it is such a table. Takes NULL.
 
 // The record lasts until the visitor returns.
 typedef Status RecordVisitor(int64_t key, Text record, void *state);

@@ -173,10 +173,12 @@ static Status forget_temporary_relations(CatalogAccess *access) {
 
 static Status load_stored_catalog(CatalogAccess *access, Table *records) {
     CatalogHeader header;
+    if (!record_table_is_sound(records)) return catalog_is_damaged(access->context->error);
     attach_tables(access, records, NULL);
     TRY(read_header(access, &header));
     attach_tables(access, records, table_find(access->transaction, header.counter_table));
-    if (!access->store->counter_records) return catalog_is_damaged(access->context->error);
+    if (!record_table_is_sound(access->store->counter_records))
+        return catalog_is_damaged(access->context->error);
     access->store->last_stamp = header.stamp;
     access->store->last_id = header.last_id;
     TRY(catalog_access_refresh(access));

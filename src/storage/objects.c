@@ -64,6 +64,24 @@ Index *index_find(Transaction *transaction, ObjectId id) {
     return find_visible(transaction, id).index;
 }
 
+bool table_has_column(const Table *table, uint32_t position, Type type) {
+    return position < table->format.count &&
+           type_physical(table->format.fields[position].type) == type_physical(type);
+}
+
+uint32_t table_column_count(const Table *table) { return table->format.count; }
+
+bool index_has_layout(const Index *index, const Table *table, const IndexLayout *layout) {
+    if (!index || index->table != table || index->layout.keys.count != layout->keys.count)
+        return false;
+    for (uint32_t i = 0; i < layout->keys.count; i++) {
+        const Expression *own = index->layout.keys.items[i].expression,
+                         *wanted = layout->keys.items[i].expression;
+        if (type_physical(own->type) != type_physical(wanted->type)) return false;
+    }
+    return true;
+}
+
 Status transaction_create_object(Transaction *transaction, Table *table, Index *index) {
     Storage *storage = transaction->storage;
     TRY(transaction_prepare_write(transaction));

@@ -54,6 +54,12 @@ Status index_drop(Transaction *transaction, Index *index);
 Index *index_find(Transaction *transaction, ObjectId id);
 ObjectId index_id(const Index *index);
 
+// Whether an object that was found by a stored id is what the finder takes it for.
+bool table_has_column(const Table *table, uint32_t position, Type type);
+uint32_t table_column_count(const Table *table);
+bool index_has_layout(const Index *index, const Table *table,
+                      const IndexLayout *layout); // Takes NULL.
+
 // Builds an index while others write. The first two need a snapshot that sees the table, and no
 // turn. Catching up moves the index on to the snapshot, and says how many rows that took. Finishing
 // needs the turn, catches up once more, and is then like index_create.

@@ -48,16 +48,17 @@ static void make_sound_database(void) {
                                   "SET synchronous_commit = on; UPDATE t SET c = 7 WHERE a < 3") &&
                      read_answer(connection, sound.answers[1]),
                  "writing");
-    DIR *directory = opendir("sound");
-    fuzz_require(directory != NULL, "listing");
-    for (const struct dirent *entry;
-         (entry = readdir(directory)) && sound.file_count < MOST_FILES;) {
-        if (entry->d_name[0] == '.') continue;
+    // In order of name, so that a finding means the same files wherever it is replayed.
+    struct dirent **entries;
+    int count = scandir("sound", &entries, NULL, alphasort);
+    fuzz_require(count > 0 && count <= MOST_FILES, "listing");
+    for (int i = 0; i < count; free(entries[i++])) {
+        if (entries[i]->d_name[0] == '.') continue;
         char *path = sound.files[sound.file_count].path;
-        (void)snprintf(path, sizeof sound.files[0].path, "sound/%s", entry->d_name);
+        (void)snprintf(path, sizeof sound.files[0].path, "sound/%s", entries[i]->d_name);
         sound.files[sound.file_count++].bytes = fuzz_read_file(path);
     }
-    closedir(directory);
+    free((void *)entries);
     freshet_close(database, NULL);
 }
 

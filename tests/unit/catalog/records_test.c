@@ -1,0 +1,43 @@
+// A record of the catalog that disagrees with the storage that it names is damage.
+#include "api/session/connection.h"
+#include "catalog/internal.h"
+#include "catalog/record_table.h"
+#include "support/sql.h"
+
+static bool decodes(FreshetConnection *connection, const Relation *relation) {
+    Buffer record = {.context = &connection->context};
+    const Relation *decoded;
+    relation_encode(&record, relation);
+    Status status = relation_decode(&connection->context, connection->transaction,
+                                    buffer_text(&record), &decoded);
+    buffer_release(&record);
+    if (status == STATUS_OK)
+        relation_release((void *)decoded);
+    else
+        assert_string_equal(connection->error.state, "XX001");
+    return status == STATUS_OK;
+}
+
+static void storage_of_another_shape_is_refused(void **state) {
+    FreshetConnection *connection = ((SqlFixture *)*state)->connection;
+    sql_execute(connection,
+                "BEGIN; CREATE TABLE t (a bigint PRIMARY KEY, b bytea);"
+                "CREATE TABLE twin (a bigint, b bytea); CREATE TABLE other (a text, b int)");
+    const Catalog *catalog = catalog_current(connection->catalog);
+    Relation t = *catalog_find(catalog, "public", "t"),
+             twin = *catalog_find(catalog, "public", "twin");
+    assert_true(decodes(connection, &t));
+    assert_false(record_table_is_sound(t.table));
+
+    t.table = twin.table; // Its index is of the first one.
+    assert_false(decodes(connection, &t));
+    twin.table = catalog_find(catalog, "public", "other")->table;
+    assert_false(decodes(connection, &twin));
+    twin.table = NULL;
+    assert_false(decodes(connection, &twin));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {SQL_TEST(storage_of_another_shape_is_refused)};
+    return UNIT_RUN(tests);
+}
