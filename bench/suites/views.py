@@ -179,13 +179,15 @@ def compare_with_recompute(bench: Bench) -> None:
 def compare_growth(bench: Bench) -> None:
     if not (views := wanted_views(bench, "growth")):
         return
-    times = []
-    for scale in (1, 10):
-        with open_shop(bench, "freshet", scale=scale) as shop:
-            times.append(time_views(shop, views))
     table = bench.report.table("One-row writes at ten times the rows", "Freshet at one", "us")
-    for case, cost in times[1].items():
-        table.add(" ".join(case), cost, times[0][case])
+    with open_shop(bench, "freshet") as small, open_shop(bench, "freshet", scale=10) as large:
+        for name in views:
+            with small.view(name), large.view(name):
+                # The two of a pair run back to back, since a machine's speed drifts.
+                for verb in VERBS:
+                    script = f"{WRITTEN_TABLES[name]}-{verb}"
+                    at_one = small.time_script(script)
+                    table.add(f"{name} {verb}", large.time_script(script), at_one)
     table.add_geometric_mean()
 
 

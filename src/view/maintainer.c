@@ -198,9 +198,7 @@ static Status write_part(const Step *step, Executable *executable, Arena *arena,
     TRY(executable_collect(executable, arena, BATCHES_A_PART, &part));
     TRY(stage_consolidate(arena, writer->stage, part));
     *is_last = part.count < BATCHES_A_PART;
-    LIST_EACH (batch, part)
-        TRY(stage_write(writer, arena, step->options.transaction, batch, missing, step->written));
-    return STATUS_OK;
+    return stage_write_many(writer, arena, step->options.transaction, part, missing, step->written);
 }
 
 // Many results are written a part at a time, under a version that the plan does not see.

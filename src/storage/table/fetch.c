@@ -243,6 +243,14 @@ static Status read_sealed_row(FetchList *list, RowGroup *group, SealedRows part,
                               NumberList positions, Vector *columns) {
     Arena *scratch = list->scratch;
     const Segment *segment;
+    // A row that is read alone is often about to be updated or deleted.
+    if (group->deleted) __builtin_prefetch(&group->deleted[part.offsets[0] / 64]);
+    for (uint32_t i = 0; i < positions.count; i++) {
+        if (positions.items[i] >= POSITION_WEIGHT) continue;
+        TRY(group_segment(group, scratch->context, positions.items[i], &segment));
+        __builtin_prefetch(segment);
+        __builtin_prefetch((const char *)segment + CACHE_LINE_SIZE);
+    }
     for (uint32_t i = 0; i < positions.count; i++) {
         if (positions.items[i] >= POSITION_WEIGHT) continue;
         TRY(group_segment(group, scratch->context, positions.items[i], &segment));

@@ -80,10 +80,21 @@ static inline RowGroup *table_group(const Table *table, size_t number) {
 }
 static inline size_t table_group_count(const Table *table) { return table->groups.end; }
 
+enum { FEW_GROUPS = 16 };
+
 // The number of the first group that ends after the id, or the count of groups.
 static inline size_t table_search_groups(const Table *table, RowId id) {
     size_t low = 0, high = table_group_count(table);
     if (high == 0 || table_group(table, high - 1)->end <= id) return high;
+    // Most groups are of one size, and each that is looked at may miss the cache.
+    RowId first = table_group(table, 0)->first, end = table_group(table, high - 1)->end;
+    if (high > FEW_GROUPS && id >= first) {
+        size_t guess =
+            MIN((size_t)((float)(id - first) / (float)(end - first) * (float)high), high - 2);
+        guess += table_group(table, guess)->end <= id;
+        if (table_group(table, guess)->first <= id && id < table_group(table, guess)->end)
+            return guess;
+    }
     for (size_t count = high; count > 1; count -= count / 2) {
         low += table_group(table, low + count / 2 - 1)->end <= id ? count / 2 : 0;
     }

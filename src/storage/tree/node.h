@@ -149,6 +149,8 @@ Status node_append_entries(Node *node, Context *context, const Entry *entries, u
 // Whether its records are so large that it should hold no more.
 bool node_is_heavy(const Node *node);
 enum { NODE_HEAVY_SIZE = 16 * 1024 };
+// In full leaves, nearly each of the first scattered writes would cause a split.
+enum { BUILT_LEAF_COUNT = NODE_CAPACITY - NODE_CAPACITY / 8 };
 enum { SPARSE_COUNT = NODE_CAPACITY / 4 }; // A leaf with no more entries tries to join a neighbour.
 
 static inline bool leaf_is_full(const Node *leaf) {

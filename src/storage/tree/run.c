@@ -25,9 +25,6 @@ void pile_release(EntryPile *pile) {
     *pile = (EntryPile){0};
 }
 
-// In full leaves, nearly each of the first scattered writes would cause a split.
-enum { BUILT_LEAF_COUNT = NODE_CAPACITY - NODE_CAPACITY / 8 };
-
 static uint32_t count_for_leaf(const Entry *entries, size_t available, const char *heap) {
     uint32_t limit = (uint32_t)MIN(available, (size_t)BUILT_LEAF_COUNT), count = 0;
     if (!heap) return limit;

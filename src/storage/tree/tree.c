@@ -28,14 +28,16 @@ static inline Status enter(Tree *tree, Context *context, Child *child, uint32_t 
     return STATUS_OK;
 }
 
+// The node's count is not known yet. A leaf has most likely what it was built with.
 static ALWAYS_INLINE void prefetch_near(const Node *node, uint32_t level, float share) {
-    const char *place = (const char *)&node->entries[(uint32_t)(share * NODE_CAPACITY)];
+    uint32_t slot = (uint32_t)(share * (level > 0 ? NODE_CAPACITY : BUILT_LEAF_COUNT));
     __builtin_prefetch(node);
-#pragma GCC unroll 4
-    for (int line = 0; line < 4; line++) {
-        __builtin_prefetch(place + (2 * line - 3) * CACHE_LINE_SIZE / 2);
+#pragma GCC unroll 5
+    for (int line = -2; line <= 2; line++) {
+        __builtin_prefetch((const char *)&node->entries[slot] + line * CACHE_LINE_SIZE);
+        if (level > 0)
+            __builtin_prefetch((const char *)&node->children[slot] + line * CACHE_LINE_SIZE);
     }
-    if (level > 0) __builtin_prefetch(&node->children[(uint32_t)(share * NODE_CAPACITY)]);
 }
 
 Status tree_descend(Tree *tree, Context *context, const TreeKey *key, TreeCursor *cursor) {

@@ -39,3 +39,6 @@ Status stage_consolidate(Arena *arena, const Stage *stage, BatchList results);
 // it.
 Status stage_write(const StageWriter *writer, Arena *arena, Transaction *transaction,
                    const Batch *results, MissingRows *missing, uint64_t *written);
+// The same for many rows, which were consolidated together.
+Status stage_write_many(const StageWriter *writer, Arena *arena, Transaction *transaction,
+                        BatchList results, MissingRows *missing, uint64_t *written);

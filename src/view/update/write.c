@@ -1,5 +1,6 @@
 // view/update/write.c: writes an update plan's results to the stage's table.
-#include "view/update/update.h"
+#include "base/thread_pool.h"
+#include "view/update/results.h"
 
 Status stage_writer_create(Arena *arena, const Stage *stage, StageWriter *writer) {
     *writer = (StageWriter){stage};
@@ -14,91 +15,6 @@ Status stage_writer_create(Arena *arena, const Stage *stage, StageWriter *writer
         arena, &shape.columns,
         (Column){stored_column_id(stage->stored.count), type_of(TYPE_BIGINT), "row_id"}));
     return scan_compile(arena, &shape, &writer->finder);
-}
-
-static const int64_t *hashes_of(const Batch *results) {
-    return results->columns[results->column_count - 2].values;
-}
-static int64_t *weights_of(const Batch *results) {
-    return results->columns[results->column_count - 1].values;
-}
-
-static inline bool fields_are_same(const Vector *a, Row a_row, const Vector *b, Row b_row) {
-    size_t a_slot = vector_slot(a, a_row), b_slot = vector_slot(b, b_row);
-    bool is_valid = validity_get(a->validity, a_slot);
-    if (is_valid != validity_get(b->validity, b_slot)) return false;
-    if (!is_valid) return true;
-    if (type_is_string(a->type))
-        return string_equal((const String *)a->values + a_slot, (const String *)b->values + b_slot);
-    size_t width = type_width(a->type);
-    const char *left = (const char *)a->values + a_slot * width;
-    const char *right = (const char *)b->values + b_slot * width;
-    return width == 4   ? memcmp(left, right, 4) == 0
-           : width == 8 ? memcmp(left, right, 8) == 0
-                        : memcmp(left, right, width) == 0;
-}
-
-static bool rows_are_same(const Batch *a, Row a_row, const Batch *b, Row b_row,
-                          uint32_t column_count) {
-    for (uint32_t i = 0; i < column_count; i++) {
-        if (!fields_are_same(&a->columns[i], a_row, &b->columns[i], b_row)) return false;
-    }
-    return true;
-}
-
-// Zeroed, it is a free slot.
-typedef struct {
-    uint32_t batch; // Its number, plus one.
-    uint16_t row, hash_bits;
-} Seen;
-_Static_assert(BATCH_ROWS <= UINT16_MAX, "a row's number fits");
-
-typedef struct {
-    BatchList results;
-    uint32_t column_count;
-    Seen *slots;
-    uint32_t bits;
-} SeenRows;
-
-static void merge_batch(const SeenRows *seen, uint32_t number) {
-    enum { AHEAD = 8 };
-    const Batch *batch = &seen->results.items[number];
-    const uint64_t *hashes = (const uint64_t *)hashes_of(batch);
-    uint64_t mask = (UINT64_C(1) << seen->bits) - 1;
-    for (Row row = 0; row < batch->row_count; row++) {
-        __builtin_prefetch(&seen->slots[hashes[MIN(row + AHEAD, batch->row_count - 1)] & mask]);
-        Seen own = {number + 1, (uint16_t)row, (uint16_t)(hashes[row] >> 48)};
-        uint64_t slot = hashes[row] & mask;
-        for (Seen other; (other = seen->slots[slot]).batch; slot = (slot + 1) & mask) {
-            const Batch *earlier = &seen->results.items[other.batch - 1];
-            if (other.hash_bits != own.hash_bits ||
-                !rows_are_same(earlier, other.row, batch, row, seen->column_count))
-                continue;
-            weights_of(earlier)[other.row] += weights_of(batch)[row];
-            weights_of(batch)[row] = 0;
-            break;
-        }
-        if (!seen->slots[slot].batch) seen->slots[slot] = own;
-    }
-}
-
-Status stage_consolidate(Arena *arena, const Stage *stage, BatchList results) {
-    if (stage_is_clustered(stage)) return STATUS_OK;
-    uint64_t count = 0;
-    bool retracts = false;
-    LIST_EACH (batch, results) {
-        count += batch->row_count;
-        for (Row row = 0; row < batch->row_count; row++) retracts |= weights_of(batch)[row] < 0;
-    }
-    if (!retracts || count == 1) return STATUS_OK;
-    uint64_t capacity = next_power_of_two(2 * count);
-    SeenRows seen = {results, stage->stored.count, .bits = (uint32_t)__builtin_ctzll(capacity)};
-    TRY(ARENA_NEW(arena, seen.slots, capacity));
-    for (uint32_t number = 0; number < results.count; number++) {
-        TRY(context_check_interrupt(arena->context));
-        merge_batch(&seen, number);
-    }
-    return STATUS_OK;
 }
 
 typedef struct {
@@ -174,13 +90,15 @@ static Status describe_probe(const Write *write, IndexProbe *probe) {
     return STATUS_OK;
 }
 
-// Deletes stored rows that equal the results at hand, as many of each as its weight still asks.
-static Status delete_matches(const Write *write, uint64_t limit) {
+typedef LIST(RowId) RowIdList;
+
+// Lists stored rows that equal the results at hand, as many of each as its weight still asks, and
+// counts them off the weights.
+static Status find_matches(const Write *write, uint64_t limit, RowIdList *ids) {
     const StageWriter *writer = write->writer;
     uint32_t width = writer->stage->stored.count;
     int64_t *weights = weights_of(write->results);
     ScanOptions options = {.version = transaction_version(write->transaction)};
-    LIST(RowId) ids = {0};
     IndexProbe probe;
     IndexCursor *cursor;
     Batch found;
@@ -196,9 +114,15 @@ static Status delete_matches(const Write *write, uint64_t limit) {
             if (weights[wanted] == 0 || !rows_are_same(&found, row, write->results, wanted, width))
                 continue;
             weights[wanted]++;
-            TRY(LIST_APPEND(write->arena, &ids, vector_get(&found.columns[width], row).int64));
+            TRY(LIST_APPEND(write->arena, ids, vector_get(&found.columns[width], row).int64));
         }
     } while (found.row_count > 0);
+    return STATUS_OK;
+}
+
+static Status delete_matches(const Write *write, uint64_t limit) {
+    RowIdList ids = {0};
+    TRY(find_matches(write, limit, &ids));
     *write->written += ids.count;
     for (uint32_t done = 0; done < ids.count; done += BATCH_ROWS) {
         TRY(table_delete(write->transaction, table_of(write), ids.items + done,
@@ -261,5 +185,59 @@ Status stage_write(const StageWriter *writer, Arena *arena, Transaction *transac
     TRY(ARENA_TAKE(arena, write.rows, results->row_count + 16));
     TRY(stage_is_clustered(writer->stage) ? write_groups(&write) : write_rows(&write));
     arena_rewind(arena, mark);
+    return STATUS_OK;
+}
+
+typedef struct {
+    Write write;
+    BatchList batches;
+    RowIdList *found; // For each batch, with room for one id a row.
+} Retraction;
+
+// Takes only the first row with each hash, which is nearly always the one.
+static Status find_first_matches(Context *context, uint32_t worker, size_t number, void *shared) {
+    const Retraction *retraction = shared;
+    Arena arena = {.context = context};
+    Write write = retraction->write;
+    RowIdList ids = {0}, *found = &retraction->found[number];
+    write.arena = &arena;
+    write.results = &retraction->batches.items[number];
+    write.rows = (Row *)rows_in_order();
+    write.count = write.results->row_count;
+    Status status = find_matches(&write, 1, &ids);
+    copy_bytes(found->items, ids.items, ids.count * sizeof(RowId));
+    found->count = ids.count;
+    arena_release(&arena);
+    return status;
+}
+
+static Status retract_in_parallel(Write write, BatchList batches) {
+    Retraction retraction = {write, batches};
+    TRY(ARENA_NEW(write.arena, retraction.found, batches.count));
+    for (uint32_t i = 0; i < batches.count; i++)
+        TRY(ARENA_TAKE(write.arena, retraction.found[i].items, batches.items[i].row_count));
+    TRY(thread_pool_each(write.arena->context, batches.count, find_first_matches, &retraction));
+    for (uint32_t i = 0; i < batches.count; i++) {
+        RowIdList ids = retraction.found[i];
+        *write.written += ids.count;
+        TRY(table_delete(write.transaction, table_of(&write), ids.items, ids.count, NULL));
+    }
+    return STATUS_OK;
+}
+
+Status stage_write_many(const StageWriter *writer, Arena *arena, Transaction *transaction,
+                        BatchList results, MissingRows *missing, uint64_t *written) {
+    enum { RETRACTIONS_A_TASK = 256 };
+    if (!stage_is_clustered(writer->stage)) {
+        BatchList retractions, additions;
+        TRY(results_pack(arena, results, -1, RETRACTIONS_A_TASK, &retractions));
+        TRY(results_pack(arena, results, 1, BATCH_ROWS, &additions));
+        TRY(retract_in_parallel((Write){writer, arena, transaction, .written = written},
+                                retractions));
+        results = retractions;
+        TRY(LIST_EXTEND(arena, &results, additions));
+    }
+    LIST_EACH (batch, results)
+        TRY(stage_write(writer, arena, transaction, batch, missing, written));
     return STATUS_OK;
 }
