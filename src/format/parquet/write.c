@@ -3,7 +3,7 @@
 #include "base/thread_pool.h"
 #include "format/source.h"
 
-enum { GROUP_ROWS = 128 * BATCH_ROWS, GROUP_SIZE = 128 * 1024 * 1024, GROUP_MEMORY_SHARE = 8 };
+enum { GROUP_ROWS = 64 * BATCH_ROWS, GROUP_SIZE = 128 * 1024 * 1024, GROUP_MEMORY_SHARE = 8 };
 
 struct ParquetWriter {
     Arena *arena;
@@ -13,6 +13,7 @@ struct ParquetWriter {
     ParquetColumnList columns;
     PageCodec codec;
     ChunkDraft *drafts;
+    uint32_t *turns; // The columns, in the order in which threads take them.
 
     int64_t group_rows, held_count;
     Arena held;
@@ -119,14 +120,17 @@ Status parquet_writer_open(Arena *arena, const CopyRequest *request, const Forma
     }
     TRY(parquet_describe_columns(arena, &writer->footer, &writer->columns));
     TRY(ARENA_NEW(arena, writer->drafts, writer->columns.count));
+    TRY(ARENA_NEW(arena, writer->turns, writer->columns.count));
+    for (uint32_t i = 0; i < writer->columns.count; i++) writer->turns[i] = i;
     TRY(arena_defer(arena, release_group, writer));
     TRY(output_open(arena, request->path, NULL, STREAM_PLAIN, &writer->output));
     *result = writer;
     return write_bytes(writer, text_of(PARQUET_MAGIC));
 }
 
-static Status encode_column(Context *context, uint32_t worker, size_t item, void *shared) {
+static Status encode_column(Context *context, uint32_t worker, size_t turn, void *shared) {
     ParquetWriter *writer = shared;
+    uint32_t item = writer->turns[turn];
     const ParquetColumn *column = &writer->columns.items[item];
     writer->drafts[item] =
         (ChunkDraft){column, writer->codec, {.context = context}, {.context = context}};
@@ -137,6 +141,17 @@ static Status encode_column(Context *context, uint32_t worker, size_t item, void
 static Status keep_bound(Arena *arena, Text *bound) {
     return bound->data ? ALLOCATED(bound->data = arena_copy_text(arena, bound->data, bound->size))
                        : STATUS_OK;
+}
+
+// A large column that came last would leave the other threads idle.
+static void put_largest_first(uint32_t *turns, const ParquetGroup *group) {
+    const ColumnChunk *chunks = group->chunks.items;
+    for (uint32_t i = 1; i < group->chunks.count; i++) {
+        uint32_t column = turns[i], place = i;
+        for (; place > 0 && chunks[turns[place - 1]].size < chunks[column].size; place--)
+            turns[place] = turns[place - 1];
+        turns[place] = column;
+    }
 }
 
 static Status write_group(ParquetWriter *writer) {
@@ -154,6 +169,7 @@ static Status write_group(ParquetWriter *writer) {
         TRY(write_bytes(writer, buffer_text(&writer->drafts[i].bytes)));
     }
     release_group(writer);
+    put_largest_first(writer->turns, &group);
     return LIST_APPEND(arena, &writer->footer.groups, group);
 }
 
