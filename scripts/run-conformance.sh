@@ -10,7 +10,7 @@ slt=$1/slt cases=$2
 files=("$cases"/reports.slt "$cases"/{sqlite,postgres,patterns}/*.slt)
 for setting in segments={1,4} enable_{indexscan,indexjoin,hashjoin,mergejoin,nestloop}=off \
     enable_{hashagg,streamagg,join_reorder,eager_aggregate}=off \
-    enable_{partition_pruning,key_filters,reducer}=off; do
+    enable_{join_search,partition_pruning,key_filters,reducer,plan_cache}=off; do
     printf '%-32s ' "$setting"
     "$slt" --set "$setting" "${files[@]}"
 done
