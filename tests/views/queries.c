@@ -50,12 +50,13 @@ static const char *pick_join_condition(Generator *generator) {
 }
 
 static const char *pick_aggregate(Generator *generator) {
-    return ONE_OF(generator, "count(*)", "count(@L)", "sum(@E)", "min(@L)", "max(@E)",
-                  "count(DISTINCT @L)", "sum(DISTINCT @L)", "avg(@L) * 6",
-                  "sum(@L) FILTER (WHERE @F)", "max(@L) FILTER (WHERE @F)",
-                  "sum(@L * 0.5::float8) * 2", "bool_and(@F)::int", "bool_or(@F)::int",
-                  "length(string_agg(@L::text, ',' ORDER BY @O))", "round(var_pop(@L) * 7)",
-                  "bit_or(@L)", "percentile_disc(0.5) WITHIN GROUP (ORDER BY @L)");
+    return ONE_OF(
+        generator, "count(*)", "count(@L)", "sum(@E)", "min(@L)", "max(@E)", "count(DISTINCT @L)",
+        "sum(DISTINCT @L)", "avg(@L) * 6", "sum(@L) FILTER (WHERE @F)", "max(@L) FILTER (WHERE @F)",
+        "sum(@L * 0.5::float8) * 2", "bool_and(@F)::int", "bool_or(@F)::int",
+        "length(string_agg(@L::text, ',' ORDER BY @O))", "round(var_pop(@L) * 7)", "bit_or(@L)",
+        "bit_and(@L - 3)", "bit_xor(@L::smallint)", "bit_xor(DISTINCT @L)",
+        "round(var_pop(DISTINCT @L - 2) * 7)", "percentile_disc(0.5) WITHIN GROUP (ORDER BY @L)");
 }
 
 static const char *pick_window(Generator *generator) {

@@ -147,6 +147,64 @@ static const Expression *reduce_any(Reduction *reduction, ExpressionList argumen
     return count_truths(reduction, arguments.items[0], COMPARE_GREATER);
 }
 
+// Counts the values that have each bit.
+static const Expression *reduce_bits(Reduction *reduction, const char *name,
+                                     const Expression *value) {
+    Arena *arena = reduction->arena;
+    Type type = value->type;
+    reduction->is_distinct = false;
+    const Expression *count = accumulate(reduction, ACCUMULATE_COUNT, value);
+    const Expression *zero = expression_constant(arena, type, value_from_integer(type, 0));
+    const Expression *result = zero;
+    uint32_t bit_count = 8 * type_width(type);
+    for (uint32_t bit = 0; bit < bit_count; bit++) {
+        Int128 number = bit + 1 < bit_count ? (Int128)1 << bit : -((Int128)1 << bit);
+        const Expression *mask = expression_constant(arena, type, value_from_integer(type, number));
+        const Expression *has_bit = compare_with_zero(
+            arena, COMPARE_NOT_EQUAL, expression_call(arena, "&", EXPRESSIONS(value, mask)));
+        const Expression *ones =
+            accumulate(reduction, ACCUMULATE_COUNT,
+                       expression_when(arena, has_bit, expression_boolean(arena, true)));
+        if (name_equal(name, "bit_xor"))
+            ones = expression_call(arena, "&", EXPRESSIONS(ones, expression_bigint(arena, 1)));
+        const Expression *is_set = name_equal(name, "bit_and")
+                                       ? comparison_new(arena, COMPARE_EQUAL, ones, count)
+                                       : compare_with_zero(arena, COMPARE_GREATER, ones);
+        result =
+            expression_call(arena, "|", EXPRESSIONS(result, choose(arena, is_set, mask, zero)));
+    }
+    return expression_when(arena, compare_with_zero(arena, COMPARE_GREATER, count), result);
+}
+
+// Each count is a column of the stage's table, which can have only so many.
+static bool reduces_to_bits(const Reduction *reduction, const Expression *call) {
+    enum { MOST_CALLS = 512 };
+    const char *name = call->function->name;
+    return reduction->calls.count < MOST_CALLS &&
+           (name_equal(name, "bit_and") || name_equal(name, "bit_or") ||
+            (name_equal(name, "bit_xor") && !call->aggregate.is_distinct));
+}
+
+static const Expression *sum_products(Reduction *reduction, const Expression *a,
+                                      const Expression *b) {
+    return accumulate(reduction, ACCUMULATE_EXACT_SUM,
+                      expression_call(reduction->arena, "exact_product", EXPRESSIONS(a, b)));
+}
+
+// Distinct values have distinct squares only if they have the same sign.
+static const Expression *sum_squares(Reduction *reduction, const Expression *value) {
+    Arena *arena = reduction->arena;
+    if (!reduction->is_distinct) return sum_products(reduction, value, value);
+    const Expression *sums[2];
+    for (int i = 0; i < 2; i++) {
+        const Expression *has_sign =
+            compare_with_zero(arena, i ? COMPARE_GREATER_EQUAL : COMPARE_LESS, value);
+        sums[i] = sum_products(reduction, expression_when(arena, has_sign, value), value);
+    }
+    const Expression *both = expression_call(arena, "exact_sum_add", (ExpressionList){sums, 2});
+    return expression_coalesce(arena, EXPRESSIONS(both, sums[0], sums[1]));
+}
+
 // Variances and regressions see only the rows in which no argument is NULL.
 static const Expression *reduce_statistic(Reduction *reduction, const char *name,
                                           ExpressionList arguments) {
@@ -163,22 +221,22 @@ static const Expression *reduce_statistic(Reduction *reduction, const char *name
     const Expression *count = accumulate(reduction, ACCUMULATE_COUNT, y);
     if (name_equal(name, "regr_count")) return count;
     const Expression *one = expression_bigint(arena, 1);
-    const Expression *factors[][2] = {{y, one}, {y, y}, {x, one}, {x, x}, {x, y}};
-    const Expression *parts[3 + COUNT_OF(factors)] = {expression_text(arena, name),
-                                                      expression_null(arena, y->type), count};
+    const Expression *parts[8] = {expression_text(arena, name), expression_null(arena, y->type),
+                                  count};
     uint32_t part_count = 3;
-    for (size_t i = 0; i < (arguments.count == 2 ? COUNT_OF(factors) : 2); i++) {
-        const Expression *product =
-            expression_call(arena, "exact_product", (ExpressionList){factors[i], 2});
-        parts[part_count++] = accumulate(reduction, ACCUMULATE_EXACT_SUM, product);
+    for (uint32_t i = 0; i < arguments.count; i++) {
+        parts[part_count++] = sum_products(reduction, i ? x : y, one);
+        parts[part_count++] = sum_squares(reduction, i ? x : y);
     }
+    if (arguments.count == 2) parts[part_count++] = sum_products(reduction, x, y);
     return expression_call(arena, "exact_statistic", (ExpressionList){parts, part_count});
 }
 
-// Distinct values can have the same square, so DISTINCT does not carry over to the sums.
+// Distinct pairs can share a value, so there DISTINCT does not carry over to the sums.
 static bool is_statistic(const Expression *call) {
     static const char *const prefixes[] = {"var", "stddev", "covar_", "corr", "regr_"};
-    for (size_t i = 0; i < COUNT_OF(prefixes) && !call->aggregate.is_distinct; i++) {
+    if (call->aggregate.is_distinct && call->aggregate.argument_count > 1) return false;
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         if (strncmp(call->function->name, prefixes[i], strlen(prefixes[i])) == 0) return true;
     }
     return false;
@@ -203,6 +261,9 @@ static Status reduce_call(Reduction *reduction, const Assignment *aggregate,
     reduction->is_distinct = call->aggregate.is_distinct;
     if (is_statistic(call))
         return ALLOCATED(*result = reduce_statistic(reduction, call->function->name, arguments));
+    if (reduces_to_bits(reduction, call))
+        return ALLOCATED(*result =
+                             reduce_bits(reduction, call->function->name, arguments.items[0]));
     for (size_t i = 0; i < COUNT_OF(reducers); i++) {
         if (!name_equal(call->function->name, reducers[i].name)) continue;
         return ALLOCATED(*result = convert(reduction->arena,
