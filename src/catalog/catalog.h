@@ -43,6 +43,11 @@ bool catalog_has_schema(const Catalog *catalog, const char *schema);
 bool catalog_has_foreign_keys(const Catalog *catalog);
 RelationList catalog_relations(const Catalog *catalog); // In order of id.
 
+uint64_t catalog_row_count(const Catalog *catalog,
+                           const Relation *relation); // With its partitions'.
+// Whether the values of an index's first keys settle a row's partition, at every depth.
+bool catalog_keys_find_partition(const Catalog *catalog, const Relation *relation,
+                                 const IndexLayout *layout, uint32_t key_count);
 // The tables that hold a relation's rows: itself, or its partitions at every depth.
 Status catalog_leaves(Arena *arena, const Catalog *catalog, const Relation *relation,
                       RelationList *leaves);

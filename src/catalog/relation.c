@@ -9,6 +9,12 @@ int32_t relation_find_column(const Relation *relation, const char *name) {
     return -1;
 }
 
+Status relation_columns(Arena *arena, const Relation *relation, ColumnList *columns) {
+    TRY(LIST_NEW(arena, columns, relation->columns.count));
+    for (uint32_t i = 0; i < columns->count; i++) columns->items[i] = relation_column(relation, i);
+    return STATUS_OK;
+}
+
 const char *relation_kind_name(RelationKind kind) {
     switch (kind) {
     case RELATION_VIEW: return "view";
@@ -32,6 +38,13 @@ Status catalog_leaves(Arena *arena, const Catalog *catalog, const Relation *rela
                       RelationList *leaves) {
     *leaves = (RelationList){0};
     return add_leaves(arena, catalog, relation, leaves);
+}
+
+uint64_t catalog_row_count(const Catalog *catalog, const Relation *relation) {
+    uint64_t count = relation->table ? table_row_count(relation->table) : 0;
+    LIST_EACH (child, relation->partitioning.children)
+        count += catalog_row_count(catalog, catalog_relation(catalog, *child));
+    return count;
 }
 
 static Status exclude_siblings(Arena *arena, const Catalog *catalog, const Relation *parent,
@@ -79,4 +92,44 @@ const char *index_default_name(Arena *arena, const Relation *relation,
     buffer_print(&name, index->is_constraint ? "_key" : "_idx");
     Text text;
     return buffer_finish(&name, arena, &text) == STATUS_OK ? text.data : NULL;
+}
+
+bool layout_has_predicate(const IndexLayout *layout, const Expression *predicate) {
+    return layout->predicate && predicate ? expression_equal(layout->predicate, predicate)
+                                          : layout->predicate == predicate;
+}
+
+bool layout_starts_with(const IndexLayout *layout, const IndexLayout *wanted) {
+    if (layout->keys.count < wanted->keys.count || !layout_has_predicate(layout, wanted->predicate))
+        return false;
+    for (uint32_t i = 0; i < wanted->keys.count; i++) {
+        const IndexKey *a = &layout->keys.items[i], *b = &wanted->keys.items[i];
+        if (!expression_equal(a->expression, b->expression) ||
+            memcmp(&a->direction, &b->direction, sizeof a->direction) != 0)
+            return false;
+    }
+    return true;
+}
+
+const IndexDefinition *relation_index_like(const Relation *relation, const IndexLayout *wanted) {
+    LIST_EACH (index, relation->indexes) {
+        if (index->index && layout_starts_with(&index->layout, wanted)) return index;
+    }
+    return NULL;
+}
+
+bool catalog_keys_find_partition(const Catalog *catalog, const Relation *relation,
+                                 const IndexLayout *layout, uint32_t key_count) {
+    LIST_EACH (key, relation->partitioning.keys) {
+        bool is_given = false;
+        for (uint32_t i = 0; i < key_count; i++)
+            is_given |= expression_equal(layout->keys.items[i].expression, *key);
+        if (!is_given || (*key)->kind != EXPRESSION_COLUMN) return false;
+    }
+    LIST_EACH (id, relation->partitioning.children) {
+        if (!catalog_keys_find_partition(catalog, catalog_relation(catalog, *id), layout,
+                                         key_count))
+            return false;
+    }
+    return true;
 }

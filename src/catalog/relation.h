@@ -143,4 +143,11 @@ static inline Column relation_column(const Relation *relation, uint32_t position
     const ColumnDefinition *column = &relation->columns.items[position];
     return (Column){stored_column_id(position), column->type, column->name};
 }
+Status relation_columns(Arena *arena, const Relation *relation, ColumnList *columns); // Likewise.
 const char *relation_kind_name(RelationKind kind); // "table", "materialized view".
+
+bool layout_has_predicate(const IndexLayout *layout, const Expression *predicate); // NULL for none.
+// Whether an index with this layout has the wanted rows in the wanted order.
+bool layout_starts_with(const IndexLayout *layout, const IndexLayout *wanted);
+// The table's first index that does, or NULL.
+const IndexDefinition *relation_index_like(const Relation *relation, const IndexLayout *wanted);

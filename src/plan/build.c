@@ -206,3 +206,10 @@ Status query_new_columns(Query *query, ColumnList models, ColumnList *columns) {
     }
     return STATUS_OK;
 }
+
+const Column *scan_find_position(const ScanNode *scan, uint32_t position) {
+    for (uint32_t i = 0; i < scan->positions.count; i++) {
+        if (scan->positions.items[i] == position) return &scan->read.items[i];
+    }
+    return NULL;
+}

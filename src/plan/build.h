@@ -48,3 +48,6 @@ static inline bool assignment_is_passing(const Assignment *assignment) {
 }
 // New ids for the same types and names.
 Status query_new_columns(Query *query, ColumnList models, ColumnList *columns);
+
+// The column that the scan reads from this position, or NULL.
+const Column *scan_find_position(const ScanNode *scan, uint32_t position);

@@ -55,6 +55,10 @@ bool plan_only_passes(const Plan *plan); // A projection that computes nothing.
 // If the plan is filters and projections over one scan, gives that scan with all the filters in
 // it, and rewrites `expressions` to read it. Else gives NULL, and changes nothing.
 Status plan_as_scan(Arena *arena, const Plan *plan, ExpressionList *expressions, const Plan **scan);
+// Whether there is a scan, and one index could hold all its rows. Partitions each have their own.
+static inline bool scan_has_one_order(const Plan *scan) {
+    return scan && scan->scan.relation->kind != RELATION_PARTITIONED;
+}
 // Makes a scan also read a position such as POSITION_WEIGHT.
 Status scan_add_position(Query *query, const Plan **scan, uint32_t position, Column *column);
 

@@ -162,6 +162,10 @@ static Status describe_state(Build *build, const Stage *stage, Relation *state) 
 static Status save_record(const ViewWork *work, RelationId id, OpenView *open) {
     Relation view = *catalog_latest(work->catalog, id);
     RelationList reached;
+    open->record.fingerprint = open->circuit.fingerprint;
+    open->record.sources = (NumberList){0};
+    LIST_EACH (source, open->circuit.sources)
+        TRY(LIST_APPEND(work->arena, &open->record.sources, (*source)->id));
     TRY(view_reach(work->arena, catalog_current(work->catalog), &view, &reached));
     TRY(schema_stamp(work->arena, reached, &open->record.schema_stamp));
     TRY(record_encode(work->arena, &open->record, &view.maintenance));
@@ -173,11 +177,8 @@ Status build_tables(Build *build, bool fills) {
     ViewRecord *record = &build->open.record;
     if (!build->description.id) build->description.id = catalog_new_id(build->work->catalog);
     record->choices = circuit->choices;
-    record->fingerprint = circuit->fingerprint;
     record->has_clock = circuit->clock != NULL;
-    record->states = record->sources = (NumberList){0};
-    LIST_EACH (source, circuit->sources)
-        TRY(LIST_APPEND(build->work->arena, &record->sources, (*source)->id));
+    record->states = (NumberList){0};
     LIST_EACH (stage, circuit->stages) {
         Relation description = build->description;
         if (*stage != last_stage(build)) TRY(describe_state(build, *stage, &description));

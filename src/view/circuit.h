@@ -65,6 +65,12 @@ typedef struct {
     Column span, weight; // With the source's columns and the carried ones, the span's rows.
 } Locality;
 
+// A relation that a stage scans, and the tables that hold its rows.
+typedef struct {
+    const Relation *relation;
+    LIST(const Table *) tables;
+} StageSource;
+
 typedef struct Stage {
     StageKind kind;
     Relation *relation; // Only a description until the circuit is attached to its tables.
@@ -86,7 +92,7 @@ typedef struct Stage {
     const Plan *span_operation; // The operation over spans. It also emits their weight.
     ColumnList sorted;          // Of checkpoints: stored bare, and next in the table's index.
 
-    LIST(Table *) tables; // All that `input` reads.
+    LIST(StageSource) sources; // All that `input` reads.
 } Stage;
 
 typedef struct {
@@ -94,7 +100,8 @@ typedef struct {
     LIST(Stage *) stages;
     NameList names;          // Of the visible columns.
     NumberList dependencies; // The relations that the query names.
-    RelationList sources;    // The stored tables that it reads, but for its own.
+    RelationList scanned;    // The relations that it scans, but for its own.
+    RelationList sources;    // The stored tables that hold their rows.
     NumberList choices;
     const Relation *clock; // The first stage's table, if the view has a time window.
     uint64_t fingerprint;
@@ -124,6 +131,8 @@ static inline bool stage_is_clustered(const Stage *stage) {
 
 // Hashes all that decides what the tables hold, and no name or column id.
 Status circuit_take_fingerprint(Circuit *circuit);
+// Whether the recorded tables are right for the circuit, which may have gained empty partitions.
+Status circuit_fits_record(const Circuit *circuit, const ViewRecord *record, bool *fits);
 
 // Where `stored` holds a column bare.
 uint32_t stage_position(const Stage *stage, Column column);

@@ -5,10 +5,8 @@ Status indexes_needed(const OpenView *open, IndexNeedList *needs) {
     Query query = open->query;
     *needs = (IndexNeedList){0};
     LIST_EACH (stage, open->circuit.stages) {
-        LIST_EACH (table, (*stage)->tables) {
-            TableChange change = {*table, 1};
-            Rewriter rewriter = {
-                &query, query.arena, {.items = &change, .count = 1}, .needs = *needs};
+        LIST_EACH (source, (*stage)->sources) {
+            Rewriter rewriter = {&query, query.arena, {&source->relation, 1}, .needs = *needs};
             PlanRoot unused;
             TRY(stage_update_plan(&rewriter, *stage, &unused));
             *needs = rewriter.needs;

@@ -146,28 +146,17 @@ static Status explain_indented(Query *query, const OptimizerSettings *settings, 
     return status == STATUS_OK ? buffer_status(text) : status;
 }
 
-static const char *name_table(const Circuit *circuit, const Table *table) {
-    LIST_EACH (stage, circuit->stages) {
-        if ((*stage)->relation->table == table) return (*stage)->relation->name;
-    }
-    LIST_EACH (source, circuit->sources) {
-        if ((*source)->table == table) return (*source)->name;
-    }
-    return "";
-}
-
 static Status explain_stages(OpenView *open, Buffer *text) {
     static const char *const actions[] = {[STAGE_ROWS] = "Change rows",
                                           [STAGE_GROUPS] = "Merge groups",
                                           [STAGE_PARTITIONS] = "Replace results"};
     OptimizerSettings settings = update_settings(0);
     LIST_EACH (stage, open->circuit.stages) {
-        LIST_EACH (table, (*stage)->tables) {
-            TableChange change = {*table, 1};
-            Rewriter rewriter = {&open->query, open->query.arena, {.items = &change, .count = 1}};
+        LIST_EACH (source, (*stage)->sources) {
+            Rewriter rewriter = {&open->query, open->query.arena, {&source->relation, 1}};
             PlanRoot root;
             buffer_format(text, "%s of %s when %s changes\n", actions[(*stage)->kind],
-                          (*stage)->relation->name, name_table(&open->circuit, *table));
+                          (*stage)->relation->name, source->relation->name);
             TRY(stage_update_plan(&rewriter, *stage, &root));
             TRY(explain_indented(&open->query, &settings, root, text));
         }

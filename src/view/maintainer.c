@@ -11,7 +11,7 @@ enum { ROWS_PER_SPAN = 256 };
 typedef struct {
     Arena arena;
     Query query;
-    TableChangeList changes;
+    RelationList changed;
     Executable *executable;
 } Variant;
 
@@ -112,7 +112,7 @@ typedef struct {
     const Maintainer *maintainer;
     Runner *runner;
     Pass *pass;
-    TableChangeList changes; // Those that it reads, in the order of its tables.
+    RelationList changed; // Those that it reads, in the order of its sources.
     uint64_t row_count;
     RunOptions options;
     struct FoundSpans *found;
@@ -130,9 +130,9 @@ static Status compile_variant(const Step *step, uint64_t bulk_rows, bool is_whol
     Arena *arena = &variant->arena;
     variant->query = step->maintainer->open.query;
     variant->query.arena = arena;
-    variant->changes = step->changes;
-    TRY(LIST_UNSHARE(arena, &variant->changes));
-    Rewriter rewriter = {&variant->query, arena, variant->changes, bulk_rows,
+    variant->changed = step->changed;
+    TRY(LIST_UNSHARE(arena, &variant->changed));
+    Rewriter rewriter = {&variant->query, arena, variant->changed, bulk_rows,
 
                          is_wholesale && !step->runner->finder};
     PlanRoot root;
@@ -158,10 +158,10 @@ static Status make_variant(const Step *step, uint64_t bulk_rows, bool is_wholesa
     return STATUS_FAILED;
 }
 
-static bool is_variant_for(const Variant *variant, TableChangeList changes) {
-    if (!variant || variant->changes.count != changes.count) return false;
-    for (uint32_t i = 0; i < changes.count; i++) {
-        if (variant->changes.items[i].table != changes.items[i].table) return false;
+static bool is_variant_for(const Variant *variant, RelationList changed) {
+    if (!variant || variant->changed.count != changed.count) return false;
+    for (uint32_t i = 0; i < changed.count; i++) {
+        if (variant->changed.items[i] != changed.items[i]) return false;
     }
     return true;
 }
@@ -169,7 +169,7 @@ static bool is_variant_for(const Variant *variant, TableChangeList changes) {
 static Status find_variant(const Step *step, Variant **variant) {
     Runner *runner = step->runner;
     for (uint32_t i = 0; i < KEPT_VARIANTS; i++) {
-        if (is_variant_for(*variant = runner->variants[i], step->changes)) return STATUS_OK;
+        if (is_variant_for(*variant = runner->variants[i], step->changed)) return STATUS_OK;
     }
     TRY(make_variant(step, 0, false, variant));
     Variant **slot = &runner->variants[runner->made_count++ % KEPT_VARIANTS];
@@ -275,7 +275,7 @@ static Status run_on_spans(const Step *step, BatchList *results) {
 static Status compute_results(const Step *step, BatchList *results) {
     const Stage *stage = step->runner->writer.stage;
     if (stage->locality && step->row_count >= BULK_ROWS &&
-        step->row_count * ROWS_PER_SPAN > table_row_count(step->changes.items[0].table)) {
+        step->row_count * ROWS_PER_SPAN > table_row_count(step->changed.items[0]->table)) {
         return run_once(step, true, results);
     }
     if ((stage->locality ? run_on_spans(step, results) : run_plan(step, results)) == STATUS_OK)
@@ -284,7 +284,7 @@ static Status compute_results(const Step *step, BatchList *results) {
     bool is_about_data = error_is(error, "22") || error_is(error, SQLSTATE_CARDINALITY_VIOLATION);
     bool may_be_unreal = stage->kind == STAGE_PARTITIONS
                              ? stage->locality != NULL
-                             : count_changed_scans(step->changes, stage->input) > 1;
+                             : count_changed_scans(step->changed, stage->input) > 1;
     bool has_written = step->written && *step->written > 0;
     return is_about_data && may_be_unreal && !has_written ? run_once(step, true, results)
                                                           : STATUS_FAILED;
@@ -300,18 +300,29 @@ static RunOptions options_for(const Maintainer *maintainer, const Pass *pass) {
     return options;
 }
 
+// Says whether the source is among the changes.
+static bool add_changed_rows(const StageSource *source, TableChangeList changes, uint64_t *count) {
+    bool is_changed = false;
+    LIST_EACH (change, changes) {
+        LIST_EACH (table, source->tables) {
+            if (*table != change->table) continue;
+            is_changed = true;
+            *count += change->row_count;
+            break;
+        }
+    }
+    return is_changed;
+}
+
 static Status run_step(Step *step, uint64_t *written) {
     Pass *pass = step->pass;
     Arena *arena = pass->work->arena;
     const StageWriter *writer = &step->runner->writer;
-    LIST_EACH (table, writer->stage->tables) {
-        LIST_EACH (change, pass->changes) {
-            if (change->table != *table) continue;
-            TRY(LIST_APPEND(arena, &step->changes, *change));
-            step->row_count += change->row_count;
-        }
+    LIST_EACH (source, writer->stage->sources) {
+        if (add_changed_rows(source, pass->changes, &step->row_count))
+            TRY(LIST_APPEND(arena, &step->changed, source->relation));
     }
-    if (step->changes.count == 0) return STATUS_OK;
+    if (step->changed.count == 0) return STATUS_OK;
     BatchList results;
     step->options = options_for(step->maintainer, pass);
     if (!pass->write) step->written = written;

@@ -15,7 +15,7 @@ Status open_view_recall(const ViewWork *work, OpenView *open, bool *is_as_record
     view_scope_enter(&scope, work->arena->context, open);
     TRY(view_scope_leave(&scope, circuit_design(work, &open->query, open->view, &open->record, true,
                                                 &open->circuit)));
-    *is_as_recorded = open->circuit.fingerprint == open->record.fingerprint;
+    TRY(circuit_fits_record(&open->circuit, &open->record, is_as_recorded));
     return *is_as_recorded ? circuit_attach(&open->circuit, open->view, &open->record) : STATUS_OK;
 }
 

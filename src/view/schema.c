@@ -31,6 +31,7 @@ Status view_reach(Arena *arena, const Catalog *catalog, const Relation *view,
 static void describe_relation(Buffer *bytes, const Relation *relation) {
     buffer_append_varint(bytes, relation->id);
     buffer_append_varint(bytes, relation->table ? table_id(relation->table) : 0);
+    buffer_append_varint(bytes, relation->bound.parent);
     if (relation->kind == RELATION_VIEW) buffer_print(bytes, relation->query_sql);
     LIST_EACH (column, relation->columns) {
         buffer_append(bytes, &column->type, sizeof column->type);

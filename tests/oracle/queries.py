@@ -66,7 +66,7 @@ class Generator:
         yield "CREATE TABLE p_low PARTITION OF p FOR VALUES FROM (0) TO (3)", ""
         yield "CREATE TABLE p_high PARTITION OF p FOR VALUES FROM (3) TO (6)", ""
         yield "CREATE TABLE p_rest PARTITION OF p DEFAULT", ""
-        for index in ("a (x, y)", "b (y DESC)", "b (s) WHERE x > 2", "p (x)"):
+        for index in ("a (x, y)", "b (y DESC)", "b (s) WHERE x > 2", "p (x)", "p (id, y)"):
             yield f"CREATE INDEX ON {index}", ""
         for table in "abcp":
             keys = self.random.sample(

@@ -1,12 +1,16 @@
 #include "views/queries.h"
 
-static const char schema[] = "CREATE TABLE t0 (a int PRIMARY KEY, b int, c int);"
-                             "CREATE TABLE t1 (a int, b int, c int);"
-                             "CREATE TABLE t2 (a int, b int NOT NULL, c int);"
-                             "CREATE INDEX ON t2 (b, c DESC);"
-                             "CREATE TABLE t3 (a int, b int, c int) PARTITION BY RANGE (a);"
-                             "CREATE TABLE t3_low PARTITION OF t3 FOR VALUES FROM (0) TO (3);"
-                             "CREATE TABLE t3_rest PARTITION OF t3 DEFAULT;";
+static const char schema[] =
+    "CREATE TABLE t0 (a int PRIMARY KEY, b int, c int);"
+    "CREATE TABLE t1 (a int, b int, c int);"
+    "CREATE TABLE t2 (a int, b int NOT NULL, c int);"
+    "CREATE INDEX ON t2 (b, c DESC);"
+    "CREATE TABLE t3 (a int, b int, c int) PARTITION BY RANGE (a);"
+    "CREATE TABLE t3_low PARTITION OF t3 FOR VALUES FROM (0) TO (3);"
+    "CREATE TABLE t3_rest PARTITION OF t3 DEFAULT PARTITION BY HASH (a);"
+    "CREATE TABLE t3_0 PARTITION OF t3_rest FOR VALUES WITH (MODULUS 2, REMAINDER 0);"
+    "CREATE TABLE t3_1 PARTITION OF t3_rest FOR VALUES WITH (MODULUS 2, REMAINDER 1);"
+    "CREATE INDEX ON t3 (c, a);";
 
 enum { TABLE_COUNT = 4, VALUE_COUNT = 5 };
 

@@ -1,11 +1,12 @@
 // Joining each input row to the rows that an index finds for it. The input's order is kept.
 #include "execute/join/pairs.h"
-#include "execute/source/table_access.h"
+#include "execute/source/partition_lookup.h"
 
 typedef struct {
     Operator base;
     JoinLogic logic;
     const ScanProgram *program;
+    const PartitionLookup *partitions; // In place of the program.
     RangeProgram range;
     ColumnList fetched;
 } IndexJoin;
@@ -13,6 +14,7 @@ typedef struct {
 typedef struct {
     Arena *arena;
     IndexCursor *cursor;
+    PartitionCursor *partition_cursor;
     IndexProbe probe;
     ScanOptions options;
     Batch input;
@@ -24,22 +26,28 @@ static Status accept_index_join(Operator *self, Lane *lane, const Batch *batch) 
     const IndexJoin *join = (const IndexJoin *)self;
     IndexJoinLocal *local = operator_local(self, lane);
     TRY(operator_arena(self, lane->context, &local->arena));
-    if (!local->cursor) {
-        TRY(index_cursor_create(local->arena, join->program, &local->cursor));
+    if (!local->cursor && !local->partition_cursor) {
+        TRY(join->partitions
+                ? partition_cursor_create(local->arena, join->partitions, &local->partition_cursor)
+                : index_cursor_create(local->arena, join->program, &local->cursor));
         local->options = scan_options_for(self->run, self->plan->join.lookup);
     }
     local->input = *batch;
     local->padding = (Padding){0};
     local->is_exhausted = false;
     TRY(range_program_evaluate(&join->range, lane, batch, &local->probe));
-    return index_cursor_start(local->cursor, &local->probe, &local->options);
+    return join->partitions ? partition_cursor_start(local->partition_cursor, lane, &local->probe,
+                                                     &local->options)
+                            : index_cursor_start(local->cursor, &local->probe, &local->options);
 }
 
 static Status fetch_pairs(const IndexJoin *join, IndexJoinLocal *local, Lane *lane, Batch *fetched,
                           Pairs *pairs) {
     Row *ranges = NULL;
     local->arena->context = lane->context;
-    TRY(index_cursor_next(local->cursor, &lane->scratch, fetched, &ranges));
+    TRY(join->partitions
+            ? partition_cursor_next(local->partition_cursor, &lane->scratch, fetched, &ranges)
+            : index_cursor_next(local->cursor, &lane->scratch, fetched, &ranges));
     local->is_exhausted = fetched->row_count == 0;
     bool is_aligned = fetched->row_count == 1 && local->input.row_count == 1;
     *pairs = (Pairs){.streamed = is_aligned ? NULL : ranges, .count = fetched->row_count};
@@ -102,7 +110,7 @@ static const OperatorClass index_join_class = {
 
 Status compile_index_join(Compiler *compiler, const Plan *plan, Operator **result) {
     const ScanNode *lookup = plan->join.lookup;
-    if (!lookup->relation->table || plan->join.kind == JOIN_FULL) {
+    if (plan->join.kind == JOIN_FULL) {
         return error_set(arena_error(compiler->arena), SQLSTATE_INTERNAL_ERROR,
                          "an index join cannot read \"%s\" in this way", lookup->relation->name);
     }
@@ -113,8 +121,11 @@ Status compile_index_join(Compiler *compiler, const Plan *plan, Operator **resul
     ColumnList input = self->inputs.items[0]->columns;
     ColumnSet needed = {0};
     TRY(join_add_needed_columns(compiler->arena, plan, &needed));
-    TRY(compile_table_read(compiler, self, lookup, lookup->relation, needed, &join->program,
-                           &join->fetched));
+    TRY(lookup->relation->kind == RELATION_PARTITIONED
+            ? partition_lookup_compile(compiler, self, lookup, needed, &join->partitions,
+                                       &join->fetched)
+            : compile_table_read(compiler, self, lookup, lookup->relation, needed, &join->program,
+                                 &join->fetched));
     TRY(compile_ranges(compiler, self, lookup, lookup->index->index, lookup->ranges.items, 1, input,
                        &join->range));
     TRY(join_logic_compile(compiler, self, input, join->fetched, plan->join.mark_test,

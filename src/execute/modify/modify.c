@@ -46,7 +46,7 @@ static Status select_changes(Arena *arena, const Changes *all, const Row *places
 typedef Status TargetWriter(const Modify *modify, const Target *target, Lane *lane,
                             Changes *changes);
 
-// Calls `write` once for each target that has rows. Rows with NO_TARGET are left out.
+// Calls `write` once for each target that has rows. Rows with NO_PARTITION are left out.
 static Status write_shares(const Modify *modify, Lane *lane, Changes *all, const uint32_t *numbers,
                            TargetWriter *write) {
     Arena *arena = &lane->scratch;
@@ -57,16 +57,16 @@ static Status write_shares(const Modify *modify, Lane *lane, Changes *all, const
     TRY(ARENA_TAKE(arena, next, row_count));
     TRY(ARENA_TAKE(arena, places, row_count));
     for (Row row = 0; row < row_count; row++) {
-        if (numbers[row] != NO_TARGET) firsts[numbers[row]] = NO_ROW;
+        if (numbers[row] != NO_PARTITION) firsts[numbers[row]] = NO_ROW;
     }
     for (Row row = row_count; row-- > 0;) {
-        if (numbers[row] == NO_TARGET) continue;
+        if (numbers[row] == NO_PARTITION) continue;
         next[row] = firsts[numbers[row]];
         firsts[numbers[row]] = row;
     }
     ArenaMark mark = arena_mark(arena);
     for (Row first = 0; first < row_count; first++) {
-        if (numbers[first] == NO_TARGET || firsts[numbers[first]] != first) continue;
+        if (numbers[first] == NO_PARTITION || firsts[numbers[first]] != first) continue;
         uint32_t count = 0;
         for (Row row = first; row != NO_ROW; row = next[row]) places[count++] = row;
         Changes share;
@@ -116,13 +116,13 @@ static Status update_and_move(const Modify *modify, const Target *target, Lane *
     TRY(ARENA_TAKE(&lane->scratch, staying, count));
     TRY(ARENA_TAKE(&lane->scratch, leaving, count));
     for (Row row = 0; row < count; row++) {
-        staying[row] = destinations[row] == own ? own : NO_TARGET;
-        leaving[row] = destinations[row] == own ? NO_TARGET : own;
+        staying[row] = destinations[row] == own ? own : NO_PARTITION;
+        leaving[row] = destinations[row] == own ? NO_PARTITION : own;
     }
     TRY(write_shares(modify, lane, changes, staying, update_in_place));
     TRY(write_shares(modify, lane, changes, leaving, delete_rows));
     for (Row row = 0; row < count; row++) {
-        if (destinations[row] == own || !changes->was_done[row]) destinations[row] = NO_TARGET;
+        if (destinations[row] == own || !changes->was_done[row]) destinations[row] = NO_PARTITION;
     }
     return write_shares(modify, lane, changes, destinations, insert_rows);
 }

@@ -1,15 +1,14 @@
 // execute/modify/routing.h: finds the partition that each new row belongs in.
 #pragma once
 
+#include "execute/distribute/router.h"
 #include "execute/modify/target.h"
-
-#define NO_TARGET UINT32_MAX
 
 typedef struct {
     const Relation *relation;
-    TargetList targets;          // The relation itself, or each of its partitions.
-    const Program *bound;        // If the relation is itself a partition.
-    const struct Router *router; // If it is partitioned.
+    TargetList targets;   // The relation itself, or each of its partitions.
+    const Program *bound; // If the relation is itself a partition.
+    const Router *router; // If it is partitioned.
 } Routing;
 
 Status routing_compile(Compiler *compiler, Operator *self, const Relation *relation,

@@ -15,18 +15,12 @@ static Status add_constraints(Arena *arena, const Catalog *catalog, Target *targ
     return STATUS_OK;
 }
 
-Status stored_columns(Arena *arena, const Relation *relation, ColumnList *columns) {
-    TRY(LIST_NEW(arena, columns, relation->columns.count));
-    for (uint32_t i = 0; i < columns->count; i++) columns->items[i] = relation_column(relation, i);
-    return STATUS_OK;
-}
-
 Status target_compile(Compiler *compiler, Operator *self, const Relation *relation,
                       Target *target) {
     Arena *arena = compiler->arena;
     *target = (Target){.relation = relation};
     if (self->plan->modify.kind == MODIFY_DELETE) return STATUS_OK;
-    TRY(stored_columns(arena, relation, &target->columns));
+    TRY(relation_columns(arena, relation, &target->columns));
     TRY(add_constraints(arena, compiler->query->catalog, target));
     ExpressionList conditions = {0};
     LIST_EACH (check, target->checks) TRY(LIST_APPEND(arena, &conditions, check->condition));

@@ -22,6 +22,3 @@ Status target_check(const Target *target, Lane *lane, const Batch *rows);
 
 // Adds a row's values to the error that it caused.
 Status show_failing_row(Context *context, const Batch *rows, Row row);
-
-// A relation's columns, as stored expressions name them.
-Status stored_columns(Arena *arena, const Relation *relation, ColumnList *columns);

@@ -1,6 +1,7 @@
 // Reading a whole table, or its changes.
 #include "execute/source/key_lookup.h"
 #include "execute/source/table_access.h"
+#include "plan/build.h"
 
 typedef struct {
     Operator base;
@@ -113,5 +114,8 @@ static Status compile_table_scan(Compiler *compiler, const ScanNode *node, const
 }
 
 Status compile_scan(Compiler *compiler, const Plan *plan, Operator **result) {
+    if (plan->scan.time == SCAN_CHANGES && plan->scan.relation->kind == RELATION_PARTITIONED &&
+        !scan_find_position(&plan->scan, POSITION_PARTITION))
+        return compile_partition_changes(compiler, plan, result);
     return compile_each_table(compiler, plan, compile_table_scan, result);
 }

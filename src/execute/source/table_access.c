@@ -2,6 +2,7 @@
 
 #include "execute/distribute/segments.h"
 #include "execute/distribute/selector.h"
+#include "plan/build.h"
 
 static Status add_read_columns(Arena *arena, const ScanNode *scan, ColumnSet columns,
                                ScanShape *shape) {
@@ -15,11 +16,34 @@ static Status add_read_columns(Arena *arena, const ScanNode *scan, ColumnSet col
     return STATUS_OK;
 }
 
+// The partition and the segment are not stored.
+static Status find_constants(const Compiler *compiler, const ScanNode *scan, const Relation *table,
+                             AssignmentList *constants) {
+    *constants = (AssignmentList){0};
+    for (uint32_t i = 0; i < scan->read.count; i++) {
+        uint32_t position = scan->positions.items[i];
+        if (position != POSITION_PARTITION && position != POSITION_SEGMENT) continue;
+        Column column = scan->read.items[i];
+        uint32_t number = position == POSITION_PARTITION ? table->id : compiler->place.number;
+        const Expression *value = expression_constant(compiler->arena, column.type,
+                                                      value_from_integer(column.type, number));
+        TRY(ALLOCATED(value));
+        TRY(LIST_APPEND(compiler->arena, constants, (Assignment){column, value}));
+    }
+    return STATUS_OK;
+}
+
 Status compile_table_read(Compiler *compiler, Operator *self, const ScanNode *scan,
                           const Relation *table, ColumnSet wanted, const ScanProgram **program,
                           ColumnList *outputs) {
     Arena *arena = compiler->arena;
     ScanShape shape = {.table = table->table, .filters = scan->filters};
+    AssignmentList constants;
+    TRY(find_constants(compiler, scan, table, &constants));
+    if (constants.count > 0) {
+        TRY(LIST_UNSHARE(arena, &shape.filters));
+        LIST_EACH (filter, shape.filters) TRY(expression_substitute(arena, filter, constants));
+    }
     TRY(add_read_columns(arena, scan, wanted, &shape));
     *outputs = shape.columns;
     shape.output_count = outputs->count;
@@ -36,20 +60,11 @@ Status compile_table_read(Compiler *compiler, Operator *self, const ScanNode *sc
 // Emits exactly the plan's columns, among which the partition and the segment are constants.
 static Status compile_table_columns(Compiler *compiler, const Plan *plan, const Relation *table,
                                     Operator **top) {
-    Arena *arena = compiler->arena;
-    AssignmentList assignments = {0};
-    LIST_EACH (column, plan->columns) {
-        uint32_t place;
-        TRY(compile_position(compiler, plan->scan.read, column->id, &place));
-        uint32_t position = plan->scan.positions.items[place];
-        uint32_t number = position == POSITION_PARTITION ? table->id : compiler->place.number;
-        const Expression *value =
-            position == POSITION_PARTITION || position == POSITION_SEGMENT
-                ? expression_constant(arena, column->type, value_from_integer(column->type, number))
-                : expression_column(arena, *column);
-        TRY(ALLOCATED(value));
-        TRY(LIST_APPEND(arena, &assignments, (Assignment){*column, value}));
-    }
+    AssignmentList assignments = {0}, constants;
+    TRY(find_constants(compiler, &plan->scan, table, &constants));
+    TRY(assignment_pass(compiler->arena, &assignments, plan->columns));
+    LIST_EACH (assignment, assignments)
+        TRY(expression_substitute(compiler->arena, &assignment->expression, constants));
     return compile_assignments(compiler, top, assignments);
 }
 

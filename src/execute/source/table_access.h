@@ -16,6 +16,8 @@ typedef Status TableCompiler(Compiler *compiler, const ScanNode *scan, const Rel
 // Reads the relation of a scan node, or each of its partitions in turn.
 Status compile_each_table(Compiler *compiler, const Plan *plan, TableCompiler *compile_table,
                           Operator **result);
+// For a scan of a partitioned table's changes that does not read POSITION_PARTITION.
+CompileFunction compile_partition_changes;
 
 static inline ScanOptions scan_options_for(const Run *run, const ScanNode *scan) {
     const RunOptions *options = &run->options;

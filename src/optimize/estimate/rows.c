@@ -51,16 +51,9 @@ double estimate_width(const Optimizer *optimizer, ColumnList columns) {
     return width;
 }
 
-static double count_rows(const Catalog *catalog, const Relation *relation) {
-    double rows = relation->table ? (double)table_row_count(relation->table) : 0;
-    LIST_EACH (child, relation->partitioning.children)
-        rows += count_rows(catalog, catalog_relation(catalog, *child));
-    return rows;
-}
-
 double estimate_table_rows(const Optimizer *optimizer, const ScanNode *scan) {
     if (scan->time == SCAN_CHANGES) return rows_clamp(optimizer->settings->change_count);
-    double rows = count_rows(optimizer->query->catalog, scan->relation);
+    double rows = (double)catalog_row_count(optimizer->query->catalog, scan->relation);
     if (optimizer->settings->assumes_large_tables) return MAX(rows, LARGE_TABLE_ROWS);
     return rows > 0 ? rows : EMPTY_TABLE_ROWS;
 }
@@ -91,7 +84,7 @@ static Status estimate_partitioned(Optimizer *optimizer, const Plan *plan, doubl
     double total = 0, tried = 0, kept = 0, share;
     ScanNode part = plan->scan;
     LIST_EACH (partition, partitions) {
-        double count = count_rows(optimizer->query->catalog, *partition);
+        double count = (double)catalog_row_count(optimizer->query->catalog, *partition);
         total += count;
         if (count == 0 || skipped++ % stride != 0) continue;
         part.relation = *partition;

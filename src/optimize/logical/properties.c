@@ -1,12 +1,5 @@
 #include "optimize/optimizer.h"
 
-const Column *scan_find_position(const ScanNode *scan, uint32_t position) {
-    for (uint32_t i = 0; i < scan->positions.count; i++) {
-        if (scan->positions.items[i] == position) return &scan->read.items[i];
-    }
-    return NULL;
-}
-
 typedef struct {
     const ScanNode *scan;
     bool is_complete;

@@ -78,8 +78,6 @@ Status plan_reduce_order(Arena *arena, const Plan *plan, SortKeyList *order);
 Status plan_matches_at_most_once(Arena *arena, const Plan *side, ExpressionList conditions,
                                  bool *is_once);
 
-// The column under which a scan reads a position, or NULL.
-const Column *scan_find_position(const ScanNode *scan, uint32_t position);
 // Renames a stored expression's columns to the scan's. Gives NULL if it does not read them all.
 Status scan_translate(Arena *arena, const ScanNode *scan, const Expression **expression);
 

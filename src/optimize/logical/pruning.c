@@ -76,24 +76,48 @@ static Status can_hold_rows(Optimizer *optimizer, const ScanNode *scan, const Re
     return admits_points(optimizer, conjuncts, keys, &(uint32_t){4 * MOST_TRIED_POINTS}, can_hold);
 }
 
+// Whether the bound lies beyond a value, on the side that `sign` names. NULL is no value.
+static bool lies_beyond(const BoundValue *bound, const Value *value, int sign) {
+    return value && !bound->infinity && !bound->value->constant.is_null &&
+           sign * value_compare(bound->value->type, &bound->value->constant, value,
+                                (Direction){0}) >
+               0;
+}
+
+// A quick test on the first key, which spares most partitions the full one.
+static bool is_far_from(PartitionMethod method, const PartitionBound *bound, RangeSet values) {
+    if (bound->is_default || method == PARTITION_HASH || values.ranges.count == 0) return false;
+    const Value *least = values.ranges.items[0].low,
+                *greatest = values.ranges.items[values.ranges.count - 1].high;
+    if (method == PARTITION_RANGE)
+        return lies_beyond(bound->upper.items, least, -1) ||
+               lies_beyond(bound->lower.items, greatest, 1);
+    LIST_EACH (listed, bound->lower) {
+        if (!lies_beyond(listed, least, -1) && !lies_beyond(listed, greatest, 1)) return false;
+    }
+    return true;
+}
+
 static Status prune_below(Optimizer *optimizer, const ScanNode *scan, const Relation *relation,
                           RelationList *partitions) {
     Arena *arena = optimizer->arena;
     if (relation->kind != RELATION_PARTITIONED) return LIST_APPEND(arena, partitions, relation);
     TRY(optimizer_check(optimizer));
     KeyValuesList keys = {0};
+    RangeSet first = {0};
     LIST_EACH (stored, relation->partitioning.keys) {
         KeyValues known = {*stored};
         TRY(scan_translate(arena, scan, &known.key));
         if (!known.key || !optimizer_has(optimizer, FEATURE_PARTITION_PRUNING)) continue;
         TRY(ranges_of_conjuncts(arena, scan->filters, known.key, &known.values));
+        if (stored == relation->partitioning.keys.items) first = known.values;
         if (!known.values.has_null || !ranges_are_unbounded(known.values))
             TRY(LIST_APPEND(arena, &keys, known));
     }
     LIST_EACH (id, relation->partitioning.children) {
         const Relation *child = catalog_relation(optimizer->query->catalog, *id);
-        bool can_hold = true;
-        if (keys.count > 0) TRY(can_hold_rows(optimizer, scan, child, keys, &can_hold));
+        bool can_hold = !is_far_from(relation->partitioning.method, &child->bound, first);
+        if (can_hold && keys.count > 0) TRY(can_hold_rows(optimizer, scan, child, keys, &can_hold));
         if (can_hold) TRY(prune_below(optimizer, scan, child, partitions));
     }
     return STATUS_OK;

@@ -84,7 +84,8 @@ Status find_first_rows(Optimizer *optimizer, const Plan *plan, const ScanNode **
     *lookup = NULL;
     if (!may_place_lookup(optimizer) || wanted.filter->kind != PLAN_FILTER) return STATUS_OK;
     wanted.scan = plan_input(wanted.filter);
-    if (wanted.scan->kind != PLAN_SCAN) return STATUS_OK;
+    // Partitions have no order in common.
+    if (wanted.scan->kind != PLAN_SCAN || !wanted.scan->scan.relation->table) return STATUS_OK;
     if (plan->kind == PLAN_AGGREGATE)
         TRY(describe_extreme(optimizer->arena, &plan->aggregate, &wanted));
     if (plan->kind == PLAN_LIMIT && limit_reads_at_most(&plan->limit, &wanted.count))

@@ -23,3 +23,7 @@ Status partitions_join_parameters(Optimizer *optimizer, const Plan *scan, const 
 // A selector for a partitioned scan below the streamed side of a hash join, or NULL.
 Status partitions_find_selector(Optimizer *optimizer, const Plan *join,
                                 const SelectorNode **selector);
+
+// What it costs to find the partitions of one probe by an index's first keys, and to enter them.
+Status partitions_probe_cost(Optimizer *optimizer, const Plan *scan, const IndexLayout *layout,
+                             uint32_t key_count, double *cost);

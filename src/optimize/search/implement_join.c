@@ -1,4 +1,5 @@
 // The candidates for one join of two given inputs.
+#include "optimize/logical/pruning.h"
 #include <math.h>
 
 #include "optimize/search/access.h"
@@ -220,14 +221,17 @@ static Status add_index_join(Join *join, uint32_t side, const IndexDefinition *i
     }
     if (node->conditions.count == join->logical->join.conditions.count) return STATUS_OK;
     lookup.index = index;
+    if (!lookup.relation->table) TRY(partitions_prune(optimizer, scan, &lookup.partitions));
     TRY(LIST_APPEND(arena, &lookup.ranges, range));
     TRY(ALLOCATED(node->lookup = arena_copy(arena, &lookup, sizeof lookup)));
     candidate.node.kind = PLAN_INDEX_JOIN;
     candidate.node.inputs = PLANS(join->logical->inputs.items[1 - side]);
-    double probes = join->volumes[1 - side].rows;
+    double probes = join->volumes[1 - side].rows, entry_cost;
+    TRY(partitions_probe_cost(optimizer, scan, &index->layout, range.equal.count, &entry_cost));
     candidate.cost = cost_index(
         probes, table_rows,
         (Volume){probes * rows_clamp(table_rows * share), index_missing_width(&lookup, index)});
+    candidate.cost.run += probes * entry_cost;
     return memo_add_candidate(join->memo, join->group, &candidate);
 }
 

@@ -8,7 +8,8 @@ enum {
     MOST_PRODUCT_RANGES = 10000, // Of several keys together. One key's list may be of any length.
     MOST_LISTED_INTEGERS = 16,   // A range of so few integers is taken as a list of them.
     MOST_BRANCHES = 64,
-    MOST_EXPANDED_PARTITIONS = 16,
+    FEW_PARTITIONS = 16,
+    PARTITION_PLANNING_COST = 10000,
 };
 
 // What the filters make of one index.
@@ -21,7 +22,8 @@ typedef struct {
 
 Status index_is_usable(Optimizer *optimizer, const ScanNode *scan, const IndexDefinition *index,
                        bool *is_usable) {
-    *is_usable = index->index && scan->time != SCAN_CHANGES && index->layout.keys.count > 0;
+    *is_usable = (index->index || scan->relation->kind == RELATION_PARTITIONED) &&
+                 scan->time != SCAN_CHANGES && index->layout.keys.count > 0;
     const Expression *predicate = index->layout.predicate;
     if (!*is_usable || !predicate) return STATUS_OK;
     TRY(scan_translate(optimizer->arena, scan, &predicate));
@@ -398,9 +400,12 @@ static Status implement_partitioned(Memo *memo, Group *group, const Plan *scan, 
     const Plan *joined = NULL;
     if (partitions->count > 1) TRY(partitions_join_parameters(memo->optimizer, scan, &joined));
     TRY(joined ? memo_implement(memo, group, joined) : memo_add_candidate(memo, group, whole));
-    // Only the partitions themselves have indexes.
-    if (partitions->count > MOST_EXPANDED_PARTITIONS || scan->scan.filters.count == 0 ||
-        !has_an_index(*partitions) || memo->segment_count > 1)
+    // Each partition can choose among its own indexes.
+    bool is_worth_planning =
+        partitions->count <= FEW_PARTITIONS ||
+        (!joined && whole->cost.run > (double)partitions->count * PARTITION_PLANNING_COST);
+    if (!is_worth_planning || scan->scan.filters.count == 0 || !has_an_index(*partitions) ||
+        memo->segment_count > 1)
         return STATUS_OK;
     const Plan *expanded;
     TRY(partitions_expand(memo->optimizer, scan, *partitions, &expanded));

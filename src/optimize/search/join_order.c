@@ -110,7 +110,8 @@ static Status find_lookups(Ordering *ordering, const JoinLeaf *leaf, Subset *sub
         ColumnEstimate estimate;
         if (!lookup.from) continue;
         TRY(estimate_expression(optimizer, (ColumnSource){scan}, key, &estimate));
-        lookup.cost =
+        TRY(partitions_probe_cost(optimizer, leaf->plan, &index->layout, 1, &lookup.cost));
+        lookup.cost +=
             cost_index(1, table_rows,
                        (Volume){table_rows / estimate.distinct, index_missing_width(scan, index)})
                 .run;

@@ -134,3 +134,17 @@ Status partitions_find_selector(Optimizer *optimizer, const Plan *join,
     }
     return scan ? build_selector(optimizer, scan, partners, selector) : STATUS_OK;
 }
+
+Status partitions_probe_cost(Optimizer *optimizer, const Plan *scan, const IndexLayout *layout,
+                             uint32_t key_count, double *cost) {
+    enum { ENTRY_COST = 400 };
+    const Relation *relation = scan->scan.relation;
+    RelationList partitions;
+    *cost = 0;
+    if (relation->kind != RELATION_PARTITIONED) return STATUS_OK;
+    TRY(partitions_prune(optimizer, scan, &partitions));
+    bool finds_one =
+        catalog_keys_find_partition(optimizer->query->catalog, relation, layout, key_count);
+    *cost = ENTRY_COST * (finds_one ? 1 : (double)partitions.count);
+    return STATUS_OK;
+}

@@ -29,7 +29,7 @@ static Status delta_of_row_wise(Rewriter *rewriter, const Plan *plan, Delta *del
 static Status delta_of_union(Rewriter *rewriter, const Plan *plan, Delta *delta) {
     DeltaList terms = {0};
     for (uint32_t i = 0; i < plan->inputs.count; i++) {
-        if (count_changed_scans(rewriter->changes, plan->inputs.items[i]) == 0) continue;
+        if (count_changed_scans(rewriter->changed, plan->inputs.items[i]) == 0) continue;
         Delta term;
         const Plan *arm = plan_union_arm(rewriter->arena, plan, i);
         TRY(ALLOCATED(arm));
@@ -129,7 +129,7 @@ static Status delta_of_join(Rewriter *rewriter, const Plan *plan, Delta *delta) 
 static Status delta_of(Rewriter *rewriter, const Plan *plan, Delta *delta) {
     TRY(context_check_stack(rewriter->arena->context));
     *delta = (Delta){0};
-    if (count_changed_scans(rewriter->changes, plan) == 0) return STATUS_OK;
+    if (count_changed_scans(rewriter->changed, plan) == 0) return STATUS_OK;
     switch (plan->kind) {
     case PLAN_SCAN: return delta_of_scan(rewriter, plan, delta);
     case PLAN_FILTER:

@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     Query *query;
     Arena *arena;
-    TableChangeList changes;
+    RelationList changed;
     uint64_t bulk_rows;   // Zero in a plan for few changes. Else the plan is for this many, once.
     bool subtracts_whole; // The delta is the new result less the old. Slow, but pairs no rows that
                           // never met.
@@ -42,7 +42,7 @@ typedef struct {
 typedef LIST(Delta) DeltaList;
 
 Status delta_of_input(Rewriter *rewriter, const Plan *plan, Delta *delta);
-uint32_t count_changed_scans(TableChangeList changes, const Plan *plan);
+uint32_t count_changed_scans(RelationList changed, const Plan *plan);
 
 // weighted.c
 
@@ -85,8 +85,6 @@ Status lookup_in_order(Rewriter *rewriter, const Plan **driver, const OrderedSou
                        const OrderedProbe *probe);
 // Finds the index that keeps the source in order.
 Status find_ordered_index(Arena *arena, const OrderedSource *source, IndexNeed *need);
-// Whether an index with this layout has the wanted rows in the wanted order.
-bool layout_starts_with(const IndexLayout *layout, const IndexLayout *wanted);
 
 // probe.c: probes of any stateless plan.
 

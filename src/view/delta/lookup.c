@@ -77,11 +77,6 @@ static const Term *find_term(const Lookup *lookup, const Expression *key, Compar
     return NULL;
 }
 
-static bool has_predicate(const IndexLayout *layout, const Expression *predicate) {
-    return layout->predicate && predicate ? expression_equal(layout->predicate, predicate)
-                                          : layout->predicate == predicate;
-}
-
 static bool serves(const Access *access, const Expression *key) {
     for (uint32_t i = 0; i < access->equal_count; i++) {
         if (expression_equal(access->equal[i]->stored, key)) return true;
@@ -127,8 +122,8 @@ static Access try_layout(const Lookup *lookup, const IndexLayout *layout) {
 static Access choose_access(const Lookup *lookup) {
     Access best = {.reach = REACH_SCAN};
     LIST_EACH (index, lookup->scan->scan.relation->indexes) {
-        if (!index->index ||
-            (index->layout.predicate && !has_predicate(&index->layout, lookup->predicate)))
+        if ((!index->index && lookup->scan->scan.relation->kind != RELATION_PARTITIONED) ||
+            (index->layout.predicate && !layout_has_predicate(&index->layout, lookup->predicate)))
             continue;
         Access access = try_layout(lookup, &index->layout);
         access.index = index;
@@ -247,12 +242,57 @@ static Status join_through(Arena *arena, const Plan **driver, const Plan *plan,
     return place_index_join(arena, driver, scan, range, join);
 }
 
+// Stands in for the like indexes of partitions, or for one that is still to be made. In that case
+// the plan is only good for its needs.
+static const IndexDefinition *imagine_index(Arena *arena, const IndexLayout *layout) {
+    return arena_copy(arena, &(IndexDefinition){.layout = *layout}, sizeof(IndexDefinition));
+}
+
+// Unless the table has an index that serves, each partition needs one of its own.
+static Status need_partition_indexes(Rewriter *rewriter, const Lookup *lookup,
+                                     RelationList partitions, Access *access) {
+    IndexLayout layout;
+    TRY(design_index(lookup, &layout));
+    if (layout.keys.count == 0) return STATUS_OK;
+    bool is_complete = true;
+    LIST_EACH (partition, partitions) {
+        IndexNeed need = {*partition, relation_index_like(*partition, &layout), layout};
+        is_complete &= need.index != NULL;
+        TRY(LIST_APPEND(rewriter->arena, &rewriter->needs, need));
+    }
+    if (!is_complete) return STATUS_OK;
+    layout.name = "its partitions' indexes";
+    *access = try_layout(lookup, &layout);
+    return ALLOCATED(access->index = imagine_index(rewriter->arena, &layout));
+}
+
+static Status look_up_partitions(Rewriter *rewriter, uint64_t probe_count, const Plan **driver,
+                                 const Lookup *lookup, JoinNode join) {
+    Arena *arena = rewriter->arena;
+    const Catalog *catalog = rewriter->query->catalog;
+    Plan scan = *lookup->scan;
+    RelationList *partitions = &scan.scan.partitions;
+    Access access = choose_access(lookup);
+    TRY(catalog_leaves(arena, catalog, scan.scan.relation, partitions));
+    if (!access.index) TRY(need_partition_indexes(rewriter, lookup, *partitions, &access));
+    if (access.index && !catalog_keys_find_partition(catalog, scan.scan.relation,
+                                                     &access.index->layout, access.equal_count))
+        probe_count *= partitions->count;
+    if (access.index &&
+        probe_count * SCANNED_ROWS_PER_PROBE <= catalog_row_count(catalog, scan.scan.relation))
+        return join_through(arena, driver, &scan, &access, join);
+    return ALLOCATED(
+        *driver = plan_new(arena, (Plan){PLAN_JOIN, PLANS(*driver, lookup->scan), .join = join}));
+}
+
 static Status look_up(Rewriter *rewriter, uint64_t probe_count, const Plan **driver,
                       const Plan *scan, JoinNode join) {
     Arena *arena = rewriter->arena;
     const Relation *relation = scan->scan.relation;
     Lookup lookup;
     TRY(find_terms(arena, *driver, scan, join.conditions, &lookup));
+    if (relation->kind == RELATION_PARTITIONED)
+        return look_up_partitions(rewriter, probe_count, driver, &lookup, join);
     Access access = choose_access(&lookup);
     IndexNeed need = {relation, access.index};
     if (!access.index) TRY(design_index(&lookup, &need.layout));
@@ -287,33 +327,13 @@ static Status design_ordered_index(const Lookup *lookup, const OrderedSource *so
     return STATUS_OK;
 }
 
-bool layout_starts_with(const IndexLayout *layout, const IndexLayout *wanted) {
-    if (layout->keys.count < wanted->keys.count || !has_predicate(layout, wanted->predicate))
-        return false;
-    for (uint32_t i = 0; i < wanted->keys.count; i++) {
-        const IndexKey *a = &layout->keys.items[i], *b = &wanted->keys.items[i];
-        if (!expression_equal(a->expression, b->expression) ||
-            memcmp(&a->direction, &b->direction, sizeof a->direction) != 0)
-            return false;
-    }
-    return true;
-}
-
 Status find_ordered_index(Arena *arena, const OrderedSource *source, IndexNeed *need) {
     Lookup lookup;
     *need = (IndexNeed){source->scan->scan.relation};
     TRY(start_lookup(arena, source->scan, &lookup));
     TRY(design_ordered_index(&lookup, source, &need->layout));
-    LIST_EACH (index, need->relation->indexes) {
-        if (!need->index && index->index && layout_starts_with(&index->layout, &need->layout))
-            need->index = index;
-    }
+    need->index = relation_index_like(need->relation, &need->layout);
     return STATUS_OK;
-}
-
-// Stands in for an index that is still to be made. Such a plan is only good for its needs.
-static const IndexDefinition *imagine_index(Arena *arena, const IndexLayout *layout) {
-    return arena_copy(arena, &(IndexDefinition){.layout = *layout}, sizeof(IndexDefinition));
 }
 
 Status lookup_in_order(Rewriter *rewriter, const Plan **driver, const OrderedSource *source,

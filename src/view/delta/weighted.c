@@ -1,24 +1,24 @@
 // view/delta/weighted.c: the building blocks of plans over weighted rows.
 #include "view/delta/delta.h"
 
-static bool is_changed_scan(TableChangeList changes, const Plan *plan) {
+static bool is_changed_scan(RelationList changed, const Plan *plan) {
     if (plan->kind != PLAN_SCAN) return false;
-    LIST_EACH (change, changes) {
-        if (change->table == plan->scan.relation->table) return true;
+    LIST_EACH (relation, changed) {
+        if ((*relation)->id == plan->scan.relation->id) return true;
     }
     return false;
 }
 
-uint32_t count_changed_scans(TableChangeList changes, const Plan *plan) {
-    uint32_t count = is_changed_scan(changes, plan);
-    LIST_EACH (input, plan->inputs) count += count_changed_scans(changes, *input);
+uint32_t count_changed_scans(RelationList changed, const Plan *plan) {
+    uint32_t count = is_changed_scan(changed, plan);
+    LIST_EACH (input, plan->inputs) count += count_changed_scans(changed, *input);
     return count;
 }
 
 Status read_earlier(Rewriter *rewriter, const Plan **plan) {
     TRY(context_check_stack(rewriter->arena->context));
     Plan fields = **plan;
-    if (is_changed_scan(rewriter->changes, &fields)) fields.scan.time = SCAN_EARLIER;
+    if (is_changed_scan(rewriter->changed, &fields)) fields.scan.time = SCAN_EARLIER;
     TRY(LIST_UNSHARE(rewriter->arena, &fields.inputs));
     LIST_EACH (input, fields.inputs) TRY(read_earlier(rewriter, input));
     return ALLOCATED(*plan = plan_new(rewriter->arena, fields));

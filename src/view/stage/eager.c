@@ -161,11 +161,9 @@ static bool has_no_estimate(const Plan *plan, void *state) {
            (plan->kind == PLAN_SCAN && plan->scan.relation->kind == RELATION_VIEW_STATE);
 }
 
-static uint64_t count_stored_rows(const Plan *plan) {
-    uint64_t count = plan->kind == PLAN_SCAN && plan->scan.relation->table
-                         ? table_row_count(plan->scan.relation->table)
-                         : 0;
-    LIST_EACH (input, plan->inputs) count += count_stored_rows(*input);
+static uint64_t count_stored_rows(const Catalog *catalog, const Plan *plan) {
+    uint64_t count = plan->kind == PLAN_SCAN ? catalog_row_count(catalog, plan->scan.relation) : 0;
+    LIST_EACH (input, plan->inputs) count += count_stored_rows(catalog, *input);
     return count;
 }
 
@@ -190,7 +188,8 @@ static Status choose_split(Staging *staging, const Flattened *flat, SplitList sp
         TRY(guess_row_count(staging->query, groups, &group_count));
         // Without the side that is peeled off, the rest might join to far more rows than the whole.
         bool explodes =
-            row_count > 2 * MAX(joined_count, (double)count_stored_rows(splits.items[i].inner));
+            row_count > 2 * MAX(joined_count, (double)count_stored_rows(staging->query->catalog,
+                                                                        splits.items[i].inner));
         if (explodes || row_count < best * MAX(group_count, 1.0)) continue;
         best = row_count / MAX(group_count, 1.0);
         *choice = i + 1;

@@ -44,6 +44,7 @@ static Status add_expression(Arena *arena, const Expression **expression, void *
 
 static void add_scan(Print *print, const ScanNode *scan) {
     if (scan->relation->table) add_number(print, table_id(scan->relation->table));
+    if (scan->relation->kind == RELATION_PARTITIONED) add_number(print, scan->relation->id);
     for (uint32_t i = 0; i < print->circuit->stages.count; i++) {
         if (print->circuit->stages.items[i]->relation == scan->relation) add_number(print, i);
     }
@@ -73,6 +74,21 @@ static Status add_stage(Arena *arena, Print *print, const Stage *stage) {
     return STATUS_OK;
 }
 
+// A sum, so that the share of some partitions can be told apart. `skipped` holds ids of relations.
+static Status hash_partitions(const Circuit *circuit, ColumnSet skipped, uint64_t *sum) {
+    *sum = 0;
+    LIST_EACH (scanned, circuit->scanned) {
+        RelationList leaves;
+        if ((*scanned)->kind != RELATION_PARTITIONED) continue;
+        TRY(catalog_leaves(circuit->query->arena, circuit->query->catalog, *scanned, &leaves));
+        LIST_EACH (leaf, leaves) {
+            uint64_t pair[] = {(*scanned)->id, table_id((*leaf)->table)};
+            if (!column_set_contains(skipped, (*leaf)->id)) *sum += hash_bytes(pair, sizeof pair);
+        }
+    }
+    return STATUS_OK;
+}
+
 Status circuit_take_fingerprint(Circuit *circuit) {
     Arena *arena = circuit->query->arena;
     Print print = {circuit, {.context = arena->context}};
@@ -81,7 +97,28 @@ Status circuit_take_fingerprint(Circuit *circuit) {
         if (status == STATUS_OK) status = add_stage(arena, &print, *stage);
     }
     if (status == STATUS_OK) status = buffer_status(&print.bytes);
-    circuit->fingerprint = hash_bytes(print.bytes.data, print.bytes.size);
+    if (status == STATUS_OK)
+        status = hash_partitions(circuit, (ColumnSet){0}, &circuit->fingerprint);
+    circuit->fingerprint += hash_bytes(print.bytes.data, print.bytes.size);
     buffer_release(&print.bytes);
     return status;
+}
+
+// A deferred view has no cursor on a new partition, and its last refresh may have seen that
+// partition's keys in the default one.
+Status circuit_fits_record(const Circuit *circuit, const ViewRecord *record, bool *fits) {
+    Arena *arena = circuit->query->arena;
+    ColumnSet counted = {0};
+    uint64_t gained;
+    *fits = circuit->fingerprint == record->fingerprint;
+    if (*fits || record->is_deferred) return STATUS_OK;
+    LIST_EACH (id, record->sources) TRY(column_set_add(arena, &counted, *id));
+    LIST_EACH (source, circuit->sources) {
+        const Table *table = (*source)->table;
+        if (table_row_count(table) > 0 || table_last_change(table) > 0)
+            TRY(column_set_add(arena, &counted, (*source)->id));
+    }
+    TRY(hash_partitions(circuit, counted, &gained));
+    *fits = circuit->fingerprint - gained == record->fingerprint;
+    return STATUS_OK;
 }

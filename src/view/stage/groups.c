@@ -84,7 +84,8 @@ static Status find_ordered_source(Staging *staging, const Plan *aggregate, Colum
     TRY(columns_as_expressions(staging->arena, columns, &keys));
     on_scan = keys;
     TRY(plan_as_scan(staging->arena, aggregate->inputs.items[0], &on_scan, &source->scan));
-    if (source->scan && !any_can_fail(on_scan) && index_can_hold(source->scan, on_scan)) {
+    if (scan_has_one_order(source->scan) && !any_can_fail(on_scan) &&
+        index_can_hold(source->scan, on_scan)) {
         keys = on_scan;
     } else {
         TRY(find_values(staging, aggregate, argument, sets, &source->scan));

@@ -71,7 +71,8 @@ static Status order_input(Staging *staging, Stage *stage, SortKeyList order) {
     TRY(LIST_EXTEND(arena, &all, values));
     TRY(plan_as_scan(arena, stage->input, &all, &stage->source.scan));
     ExpressionList on_scan = {.items = all.items, .count = keys.count};
-    if (stage->source.scan && are_columns(on_scan) && index_can_hold(stage->source.scan, on_scan)) {
+    if (scan_has_one_order(stage->source.scan) && are_columns(on_scan) &&
+        index_can_hold(stage->source.scan, on_scan)) {
         AssignmentList restored = {0};
         for (uint32_t i = 0; i < values.count; i++) {
             TRY(LIST_APPEND(

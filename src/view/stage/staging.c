@@ -38,24 +38,6 @@ static Status stage_below_core(Staging *staging, const Plan **plan) {
     return ALLOCATED(*plan = plan_with_inputs(staging->arena, *plan, PLANS(input)));
 }
 
-static Status expand_partitions(Staging *staging, const Plan **scan) {
-    Arena *arena = staging->arena;
-    RelationList leaves = {0};
-    PlanList arms = {0};
-    TRY(catalog_leaves(arena, staging->query->catalog, (*scan)->scan.relation, &leaves));
-    LIST_EACH (leaf, leaves) {
-        Plan fields = **scan;
-        fields.scan.relation = *leaf;
-        fields.scan.partitions = (RelationList){0};
-        const Plan *arm = &fields;
-        TRY(plan_copy(staging->query, &arm));
-        TRY(LIST_APPEND(arena, &arms, arm));
-    }
-    ColumnList columns = (*scan)->columns;
-    return ALLOCATED(*scan = arms.count ? plan_union(arena, columns, arms)
-                                        : plan_empty(arena, columns));
-}
-
 // A producer with joins is stored once, so that a chain of CTEs cannot multiply the plan's size.
 static Status stage_with(Staging *staging, const Plan **plan) {
     const Plan *producer = (*plan)->inputs.items[0];
@@ -86,8 +68,7 @@ static Status inline_consumer(Staging *staging, const Plan **plan) {
 // Inside a recursive query nothing is staged, but its leaves must still be stored tables.
 static Status resolve_leaves(Staging *staging, const Plan **plan) {
     TRY(context_check_stack(staging->arena->context));
-    if ((*plan)->kind == PLAN_CONSUMER || (*plan)->kind == PLAN_SCAN)
-        return stage_tree(staging, plan);
+    if ((*plan)->kind == PLAN_CONSUMER) return inline_consumer(staging, plan);
     PlanList inputs = (*plan)->inputs;
     TRY(LIST_UNSHARE(staging->arena, &inputs));
     LIST_EACH (input, inputs) TRY(resolve_leaves(staging, input));
@@ -101,10 +82,7 @@ static Status stage_tree(Staging *staging, const Plan **plan) {
         return stage_partitions(staging, plan, NULL);
     }
     switch ((*plan)->kind) {
-    case PLAN_SCAN:
-        return (*plan)->scan.relation->kind == RELATION_PARTITIONED
-                   ? expand_partitions(staging, plan)
-                   : STATUS_OK;
+    case PLAN_SCAN: return STATUS_OK;
     case PLAN_WITH: return stage_with(staging, plan);
     case PLAN_CONSUMER: return inline_consumer(staging, plan);
     case PLAN_RECURSIVE:
@@ -145,14 +123,29 @@ Status stage_rows(Staging *staging, const Plan **plan, const ExpressionList *vis
     return staging_add(staging, stage, NULL, visible ? (ColumnList){0} : (*plan)->columns, plan);
 }
 
-static Status note_sources(Arena *arena, const Plan *plan, RelationList *sources) {
-    LIST_EACH (input, plan->inputs) TRY(note_sources(arena, *input, sources));
+static Status note_scanned(Arena *arena, const Plan *plan, RelationList *scanned) {
+    LIST_EACH (input, plan->inputs) TRY(note_scanned(arena, *input, scanned));
     if (plan->kind != PLAN_SCAN || plan->scan.relation->kind == RELATION_VIEW_STATE)
         return STATUS_OK;
-    LIST_EACH (source, *sources) {
-        if (*source == plan->scan.relation) return STATUS_OK;
+    LIST_EACH (known, *scanned) {
+        if (*known == plan->scan.relation) return STATUS_OK;
     }
-    return LIST_APPEND(arena, sources, plan->scan.relation);
+    return LIST_APPEND(arena, scanned, plan->scan.relation);
+}
+
+static Status find_sources(Arena *arena, Circuit *circuit) {
+    ColumnSet seen = {0};
+    LIST_EACH (stage, circuit->stages) TRY(note_scanned(arena, (*stage)->input, &circuit->scanned));
+    LIST_EACH (scanned, circuit->scanned) {
+        RelationList leaves;
+        TRY(catalog_leaves(arena, circuit->query->catalog, *scanned, &leaves));
+        LIST_EACH (leaf, leaves) {
+            if (!column_set_contains(seen, (*leaf)->id))
+                TRY(LIST_APPEND(arena, &circuit->sources, *leaf));
+            TRY(column_set_add(arena, &seen, (*leaf)->id));
+        }
+    }
+    return STATUS_OK;
 }
 
 Status circuit_design(const ViewWork *work, Query *query, const Relation *view,
@@ -167,7 +160,6 @@ Status circuit_design(const ViewWork *work, Query *query, const Relation *view,
     if (definition.reads_clock) TRY(stage_clock(&staging, &definition.plan));
     TRY(aggregate_eagerly(&staging, &definition.plan));
     TRY(stage_root(&staging, definition.plan, visible));
-    LIST_EACH (stage, circuit->stages)
-        TRY(note_sources(query->arena, (*stage)->input, &circuit->sources));
+    TRY(find_sources(query->arena, circuit));
     return circuit_take_fingerprint(circuit);
 }

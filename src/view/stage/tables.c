@@ -92,13 +92,17 @@ Status staging_add(Staging *staging, Stage stage, const Direction *key_direction
     return ALLOCATED(*reader = plan_new(arena, (Plan){.kind = PLAN_SCAN, .scan = scan}));
 }
 
-static Status note_tables(Arena *arena, const Plan *plan, Stage *stage) {
-    LIST_EACH (input, plan->inputs) TRY(note_tables(arena, *input, stage));
+static Status note_sources(Query *query, const Plan *plan, Stage *stage) {
+    LIST_EACH (input, plan->inputs) TRY(note_sources(query, *input, stage));
     if (plan->kind != PLAN_SCAN) return STATUS_OK;
-    LIST_EACH (table, stage->tables) {
-        if (*table == plan->scan.relation->table) return STATUS_OK;
+    LIST_EACH (known, stage->sources) {
+        if (known->relation->id == plan->scan.relation->id) return STATUS_OK;
     }
-    return LIST_APPEND(arena, &stage->tables, plan->scan.relation->table);
+    StageSource source = {plan->scan.relation};
+    RelationList leaves;
+    TRY(catalog_leaves(query->arena, query->catalog, source.relation, &leaves));
+    LIST_EACH (leaf, leaves) TRY(LIST_APPEND(query->arena, &source.tables, (*leaf)->table));
+    return LIST_APPEND(query->arena, &stage->sources, source);
 }
 
 Status circuit_attach(Circuit *circuit, const Relation *view, const ViewRecord *record) {
@@ -114,8 +118,8 @@ Status circuit_attach(Circuit *circuit, const Relation *view, const ViewRecord *
                              "a state table of materialized view \"%s\" is missing", view->name);
         }
         *stage->relation = *relation;
-        stage->tables.count = 0;
-        TRY(note_tables(arena, stage->input, stage));
+        stage->sources.count = 0;
+        TRY(note_sources(circuit->query, stage->input, stage));
     }
     return STATUS_OK;
 }

@@ -46,6 +46,20 @@ static void assert_ends_with(FreshetConnection *connection, FreshetStatement *fe
 
 static void count_wake(void *count) { ++*(int *)count; }
 
+static void a_feed_outlasts_a_new_partition(void **state) {
+    FreshetConnection *connection = ((SqlFixture *)*state)->connection;
+    sql_execute(connection,
+                "CREATE TABLE t (day int, n int) PARTITION BY LIST (day);"
+                "CREATE TABLE t1 PARTITION OF t FOR VALUES IN (1); INSERT INTO t VALUES (1, 5);"
+                "CREATE MATERIALIZED VIEW v AS SELECT sum(n) FROM t");
+    FreshetStatement *feed = subscribe(connection, "SUBSCRIBE v");
+    assert_ready(feed, "1:5");
+    sql_execute(connection,
+                "CREATE TABLE t2 PARTITION OF t FOR VALUES IN (2); INSERT INTO t VALUES (2, 1)");
+    assert_ready(feed, "-1:5 1:6");
+    freshet_finalize(feed);
+}
+
 static void each_commit_comes_netted_and_in_order(void **state) {
     FreshetConnection *connection = ((SqlFixture *)*state)->connection;
     int wake_count = 0;
@@ -209,11 +223,9 @@ static void the_literal_now_is_never_stale(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        SQL_TEST(each_commit_comes_netted_and_in_order),
-        SQL_TEST(a_slow_subscriber_gets_an_error),
-        SQL_TEST(a_step_waits_for_the_writer),
-        UNIT_TEST(a_subscriber_resumes_across_restarts),
-        UNIT_TEST(rows_expire_as_the_clock_moves),
+        SQL_TEST(each_commit_comes_netted_and_in_order), SQL_TEST(a_feed_outlasts_a_new_partition),
+        SQL_TEST(a_slow_subscriber_gets_an_error),       SQL_TEST(a_step_waits_for_the_writer),
+        UNIT_TEST(a_subscriber_resumes_across_restarts), UNIT_TEST(rows_expire_as_the_clock_moves),
         UNIT_TEST(the_literal_now_is_never_stale),
     };
     return UNIT_RUN(tests);
