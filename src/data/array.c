@@ -15,35 +15,36 @@ static uint32_t load_number(const char *bytes, size_t index) {
 
 Array array_open(Type type, const String *array) {
     Array opened = {.element = type_element(type)};
-    if (array->size == 0) return opened;
-    opened.count = load_number(string_data(array), 0);
+    if (array->size < sizeof opened.count) return opened;
+    size_t count = load_number(string_data(array), 0);
+    size_t head_size = sizeof opened.count + (count + 7) / 8 + count * slot_width(opened.element);
+    if (head_size > array->size) return opened;
+    opened.count = (uint32_t)count;
     opened.nulls = string_data(array) + sizeof opened.count;
-    opened.slots = opened.nulls + (opened.count + 7) / 8;
-    opened.bytes = opened.slots + opened.count * slot_width(opened.element);
+    opened.slots = opened.nulls + (count + 7) / 8;
+    opened.bytes = string_data(array) + head_size;
+    opened.byte_count = (uint32_t)(array->size - head_size);
     return opened;
 }
 
 bool array_is_sound(Type type, const String *array) {
-    if (array->size < sizeof(uint32_t)) return array->size == 0;
-    size_t count = load_number(string_data(array), 0);
-    size_t head_size = sizeof(uint32_t) + (count + 7) / 8 + count * slot_width(type_element(type));
-    if (head_size > array->size) return false;
     Array opened = array_open(type, array);
+    if (opened.count == 0) return array->size == 0;
     uint32_t end = 0;
-    for (uint32_t i = 0; type_is_string(opened.element) && i < count; i++) {
+    for (uint32_t i = 0; type_is_string(opened.element) && i < opened.count; i++) {
         if (load_number(opened.slots, i) < end) return false;
         end = load_number(opened.slots, i);
     }
-    return head_size + end == array->size;
+    return end == opened.byte_count;
 }
 
 Value array_get(const Array *array, uint32_t index) {
     if (array->nulls[index / 8] >> index % 8 & 1) return value_null();
     if (!type_is_string(array->element))
         return value_load(array->element, array->slots + index * slot_width(array->element));
-    uint32_t start = index == 0 ? 0 : load_number(array->slots, index - 1);
-    return (Value){.string =
-                       string_of(array->bytes + start, load_number(array->slots, index) - start)};
+    uint32_t end = MIN(load_number(array->slots, index), array->byte_count);
+    uint32_t start = index == 0 ? 0 : MIN(load_number(array->slots, index - 1), end);
+    return (Value){.string = string_of(array->bytes + start, end - start)};
 }
 
 Status array_make(Arena *arena, Type element, ValueList items, String *array) {

@@ -11,11 +11,12 @@ enum { ARRAY_MAX_COUNT = 134217727 };
 // Borrows from the String that it was opened on.
 typedef struct {
     Type element;
-    uint32_t count;
+    uint32_t count, byte_count;
     const char *nulls, *slots, *bytes;
 } Array;
 
-bool array_is_sound(Type type, const String *array); // Whether bytes from outside can be opened.
+bool array_is_sound(Type type, const String *array); // Whether bytes from outside are an array.
+// Neither of these reads past the bytes, even if a forged file supplied them.
 Array array_open(Type type, const String *array);
 Value array_get(const Array *array, uint32_t index); // From zero.
 

@@ -24,8 +24,8 @@ static struct {
 } sound;
 
 static bool read_answer(FreshetConnection *connection, char answer[ANSWER_SIZE]) {
-    static const char sql[] =
-        "SELECT md5(string_agg(concat(a, b, c, d, h, j, k, sum), '' ORDER BY a, k)) FROM t, v";
+    static const char sql[] = "SELECT md5(string_agg(concat(t, upper(b), d + 1, date_part('week', "
+                              "g), j -> 'k', y[2], w / 3, k, sum), '' ORDER BY a, k)) FROM t, v";
     FreshetStatement *statement = NULL;
     bool is_read = freshet_prepare(connection, sql, &statement, NULL) == FRESHET_OK &&
                    freshet_step(statement) == FRESHET_ROW;

@@ -20,11 +20,12 @@ void fuzz_require(bool condition, const char *what) {
 void fuzz_fill(FreshetConnection *connection) {
     static const char sql[] =
         "CREATE TABLE t (a int PRIMARY KEY, b text, c numeric(9,2), d date, e float8, f bool,"
-        "    g timestamptz, h int[], j jsonb, u uuid, w numeric(30,1), x interval);"
+        "    g timestamptz, h int[], j jsonb, u uuid, w numeric(30,1), x interval, y text[]);"
         "INSERT INTO t SELECT i, repeat('é,\"', i % 7), nullif(i % 5, 0) * 1.25, DATE '2024-01-01' "
         "+ i,"
         "    i / 7.0, i % 3 = 0, to_timestamp(i), ARRAY[i, NULL], '{\"k\": [1]}',"
-        "    'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', -i, '1 day' FROM generate_series(1, 12) i;"
+        "    'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', -i, '1 day', ARRAY['a', i::text] FROM "
+        "generate_series(1, 12) i;"
         "CREATE TABLE s (a int, k text); INSERT INTO s VALUES (1, 'x'), (1, NULL), (NULL, 'y');"
         "CREATE MATERIALIZED VIEW v AS SELECT k, sum(c) FROM t JOIN s USING (a) GROUP BY k";
     fuzz_require(fuzz_run_sql(connection, sql), "making the sample tables");

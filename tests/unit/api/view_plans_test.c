@@ -40,6 +40,22 @@ static void an_automatic_index_is_shared_and_goes_with_its_last_view(void **stat
     assert_int_equal(count_automatic_indexes(connection), 0);
 }
 
+static void all_partitions_share_one_plan_and_get_their_own_indexes(void **state) {
+    FreshetConnection *connection = ((SqlFixture *)*state)->connection;
+    sql_execute(
+        connection,
+        "CREATE TABLE customers (id int PRIMARY KEY, region int);"
+        "CREATE TABLE sales (day int, customer int) PARTITION BY LIST (day);"
+        "CREATE TABLE orders PARTITION OF sales FOR VALUES IN (1);"
+        "CREATE MATERIALIZED VIEW v AS SELECT * FROM customers LEFT JOIN sales ON customer = id;"
+        "CREATE TABLE later_orders PARTITION OF sales FOR VALUES IN (2)");
+    assert_int_equal(count_automatic_indexes(connection), 2);
+    assert_int_equal(count_in(connection, "EXPLAIN MAINTENANCE v", " when "), 2);
+    assert_int_equal(count_in(connection, "EXPLAIN MAINTENANCE v", "Scan sales ("), 0);
+    sql_execute(connection, "ALTER TABLE sales DETACH PARTITION orders");
+    assert_int_equal(count_automatic_indexes(connection), 1);
+}
+
 // Each plan scans the changes, and nothing else.
 static void deltas_reach_other_tables_through_indexes(void **state) {
     static const char *const queries[] = {
@@ -123,6 +139,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         SQL_TEST(an_automatic_index_is_shared_and_goes_with_its_last_view),
         SQL_TEST(deltas_reach_other_tables_through_indexes),
+        SQL_TEST(all_partitions_share_one_plan_and_get_their_own_indexes),
         SQL_TEST(aggregation_moves_below_a_join_only_where_rows_shrink),
         SQL_TEST(only_a_view_that_recomputes_says_so),
         SQL_TEST(a_deferred_view_outlives_its_history),
