@@ -1,10 +1,11 @@
 // Turns expressions into a program: finds columns, merges equal steps, and prepares constants.
+#include "expression/bisect.h"
 #include "expression/node.h"
 #include "expression/operands.h"
 #include "expression/program.h"
 #include "function/narrowing.h"
 
-enum { STRING_COST = 4, ROW_KERNEL_COST = 16, GREATEST_COST = 1 << 20 };
+enum { STRING_COST = 4, ROW_KERNEL_COST = 16, GREATEST_COST = 1 << 20, MANY_MEMOS = 16 };
 
 typedef struct {
     Arena *arena;
@@ -42,7 +43,10 @@ static Status make_room(Compiler *compiler) {
 }
 
 static void note_use(Compiler *compiler, Step *step) {
-    if (step->is_used && step->memo == 0 && step->operand_count > 0)
+    // A frame that remembers any result makes room for all, so a long list repeats its comparisons.
+    bool is_left_out = step->expression.kind == EXPRESSION_COMPARE && step->height == 1 &&
+                       compiler->program->memo_count >= MANY_MEMOS;
+    if (step->is_used && step->memo == 0 && step->operand_count > 0 && !is_left_out)
         step->memo = ++compiler->program->memo_count;
     step->is_used = true;
     step->exact_use_count++;
@@ -130,6 +134,7 @@ static Status complete(Compiler *compiler, Step *step) {
 static Status compile_step(Compiler *compiler, const Expression *expression, Step **compiled) {
     Arena *arena = compiler->arena;
     Step *step;
+    TRY(expression_bisect(arena, &expression));
     TRY(ARENA_NEW(arena, step, 1));
     step->expression = *expression;
     step->expression.children = (ExpressionList){0};

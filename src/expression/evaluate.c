@@ -6,26 +6,37 @@
 
 enum { FEW_OPERANDS = 3, FEW_ROWS = 8, STACK_CHECK_INTERVAL = 16, WORTH_REMEMBERING = 3 };
 
-static Status read_column(const Frame *frame, int32_t position, Vector *result) {
-    if (!frame->parent) {
-        *result = frame->columns[frame->is_of_slots ? 0 : position];
-        return STATUS_OK;
+// Picks a frame's rows from a vector of one that includes it. The frames between may be far larger,
+// so only these rows are followed through them.
+static Status pick_rows(const Frame *frame, const Frame *outer, Vector *vector) {
+    if (frame == outer) return STATUS_OK;
+    const Row *rows = frame->rows;
+    if (frame->parent != outer) {
+        Row *followed;
+        TRY(ARENA_TAKE(frame->scratch, followed, frame->count));
+        for (const Frame *between = frame->parent; between != outer; between = between->parent) {
+            for (Row row = 0; row < frame->count; row++) followed[row] = between->rows[rows[row]];
+            rows = followed;
+        }
     }
-    TRY(read_column(frame->parent, position, result));
-    return vector_select(frame->scratch, result, frame->rows, frame->count, result);
+    return vector_select(frame->scratch, vector, rows, frame->count, vector);
+}
+
+static Status read_column(const Frame *frame, int32_t position, Vector *result) {
+    const Frame *whole = frame;
+    while (whole->parent) whole = whole->parent;
+    *result = whole->columns[whole->is_of_slots ? 0 : position];
+    return pick_rows(frame, whole, result);
 }
 
 // Finds a result of this frame, or of one that includes it.
 static Status recall(const Frame *frame, uint32_t memo, Vector *result, bool *is_known) {
-    if (frame->memory && frame->memory[memo - 1]) {
-        *result = *frame->memory[memo - 1];
-        *is_known = true;
-    } else if (frame->parent) {
-        TRY(recall(frame->parent, memo, result, is_known));
-        if (*is_known)
-            return vector_select(frame->scratch, result, frame->rows, frame->count, result);
-    }
-    return STATUS_OK;
+    const Frame *outer = frame;
+    while (outer && !(outer->memory && outer->memory[memo - 1])) outer = outer->parent;
+    *is_known = outer != NULL;
+    if (!outer) return STATUS_OK;
+    *result = *outer->memory[memo - 1];
+    return pick_rows(frame, outer, result);
 }
 
 static Status remember(Frame *frame, uint32_t memo, const Vector *result) {
