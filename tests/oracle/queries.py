@@ -207,9 +207,7 @@ class Generator:
             return f"({left} CROSS JOIN {right})", columns
         keys = [self.column(Scope(side), "int") for side in (left_columns, right_columns)]
         tests = [" = ".join(keys)] if kind == "FULL" or self.chance(0.7) else []
-        if not tests and self.chance(0.6):
-            tests.append(self.searchable(left_columns, right_columns))
-        elif tests and kind != "FULL" and self.chance(0.15):
+        if kind != "FULL" and self.chance(0.15 if tests else 0.6):
             tests.append(self.searchable(left_columns, right_columns))
         if not tests or self.chance(0.35):
             depth = 0 if kind == "FULL" else scope.depth

@@ -14,6 +14,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench"))
 
 import mixtures
+from migrations import Migrations, for_postgresql
 from queries import Generator
 
 from harness.engines import EngineError
@@ -70,6 +71,41 @@ def record_answers(postgres, seed, count, scale):
     return "\n\n".join(records) + "\n"
 
 
+def refusal(postgres, sql):
+    try:
+        postgres.run(for_postgresql(sql))
+    except EngineError as error:
+        postgres.run("ROLLBACK")
+        return str(error)
+    return None
+
+
+def record_migrations(postgres, seed, count):
+    migrations, records = Migrations(seed), []
+    relations = (
+        "SELECT relname FROM pg_class"
+        " WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'p', 'v')"
+    )
+    postgres.run("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    for step in range(count):
+        sql = (
+            f"BEGIN; {migrations.statement()}; COMMIT"
+            if step % 5
+            else migrations.transaction(
+                lambda one: not refusal(postgres, f"BEGIN; {one}; ROLLBACK")
+            )
+        )
+        if message := refusal(postgres, sql):
+            # Freshet may accept more definitions than PostgreSQL does, but no more rows.
+            if "violate" in message:
+                records += [f"statement error\n{sql}", "statement ok\nROLLBACK"]
+            continue
+        records += [f"statement ok\n{sql}", "check" if step % 40 else "restart"]
+        for (name,) in postgres.query(relations):
+            records += query_record(postgres, f"TABLE {name}", "III", False)
+    return "\n\n".join(records) + "\n"
+
+
 def check(runner, path, settings):
     options = [f"--set={setting}" for setting in ["statement_timeout=20s", *settings]]
     command = [str(runner), "--show=1000", *options, str(path)]
@@ -112,6 +148,8 @@ def main():
         for seed in range(arguments.first_seed, arguments.first_seed + arguments.seeds):
             records = record_answers(postgres, seed, arguments.statements, arguments.scale)
             compare(f"seed-{seed}", records, variants(seed))
+            records = record_migrations(postgres, seed, arguments.statements)
+            compare(f"migrations-{seed}", records, [[]])
     finally:
         postgres.close()
     if all(outcomes):

@@ -262,7 +262,8 @@ static Status find_own_constraint(Definer *definer, const Relation *relation, co
         return error_set(definer->error, SQLSTATE_UNDEFINED_OBJECT,
                          "constraint \"%s\" of relation \"%s\" does not exist", name,
                          relation->name);
-    if (!parent || found->index || !find_constraint(parent, name, &(Constraint){0}))
+    Constraint above;
+    if (!parent || found->index || !find_constraint(parent, name, &above) || above.index)
         return STATUS_OK;
     return error_set(definer->error, SQLSTATE_INVALID_TABLE_DEFINITION,
                      "constraint \"%s\" of relation \"%s\" is inherited from its parent", name,

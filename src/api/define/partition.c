@@ -143,7 +143,8 @@ static Status inherit_index(Definer *definer, RelationId id, const IndexDefiniti
     TRY(definer_edit(definer, id, &child));
     LIST_EACH (index, child.indexes) {
         if (index->parent || index->users.count > 0 || model->users.count > 0 ||
-            index->is_primary != model->is_primary || !same_layout(&index->layout, &model->layout))
+            index->is_primary != model->is_primary || index->is_constraint < model->is_constraint ||
+            !same_layout(&index->layout, &model->layout))
             continue;
         index->parent = model->id;
         return catalog_replace_relation(definer->catalog, &child);
