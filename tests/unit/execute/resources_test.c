@@ -111,8 +111,8 @@ static void reruns_a_small_plan_without_the_heap(void **state) {
 static void long_loops_honour_the_timeout(void **state) {
     static const char *const queries[] = {
         "SELECT count(*) FROM t a, t b, t c WHERE a.k + b.k < c.few - 9",
-        "SELECT count(*) FROM t a, t c WHERE NOT EXISTS (SELECT FROM t b WHERE a.k + b.k < c.few - "
-        "9)",
+        ("SELECT count(*) FROM t a, t c "
+         "WHERE NOT EXISTS (SELECT FROM t b WHERE a.k + b.k < c.few - 9)"),
         "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n FROM r) SELECT count(*) FROM r",
         "SELECT count(*) FROM (SELECT generate_series(id, 1000000000000000) FROM t) s",
         "SELECT max(length(j)) FROM (SELECT string_agg(s, '') OVER (ORDER BY id ROWS 1000000 "
