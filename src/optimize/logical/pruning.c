@@ -98,6 +98,28 @@ static bool is_far_from(PartitionMethod method, const PartitionBound *bound, Ran
     return true;
 }
 
+// The hash of the keys if each has one value, and else -1.
+static Status find_only_hash(Optimizer *optimizer, const Partitioning *partitioning,
+                             KeyValuesList keys, int64_t *hash) {
+    ExpressionList points = {0};
+    *hash = -1;
+    if (partitioning->method != PARTITION_HASH || keys.count < partitioning->keys.count)
+        return STATUS_OK;
+    LIST_EACH (known, keys) {
+        RangeSet values = known->values;
+        if (values.has_null || values.ranges.count != 1 || !has_few_points(known)) return STATUS_OK;
+        const Expression *point =
+            expression_constant(optimizer->arena, known->key->type, *values.ranges.items[0].low);
+        TRY(ALLOCATED(point));
+        TRY(LIST_APPEND(optimizer->arena, &points, point));
+    }
+    const Expression *call = expression_call(optimizer->arena, "partition_hash", points);
+    TRY(ALLOCATED(call));
+    TRY(fold_expression(optimizer, &call));
+    if (call->kind == EXPRESSION_CONSTANT) *hash = call->constant.int64;
+    return STATUS_OK;
+}
+
 static Status prune_below(Optimizer *optimizer, const ScanNode *scan, const Relation *relation,
                           RelationList *partitions) {
     Arena *arena = optimizer->arena;
@@ -114,8 +136,11 @@ static Status prune_below(Optimizer *optimizer, const ScanNode *scan, const Rela
         if (!known.values.has_null || !ranges_are_unbounded(known.values))
             TRY(LIST_APPEND(arena, &keys, known));
     }
+    int64_t hash;
+    TRY(find_only_hash(optimizer, &relation->partitioning, keys, &hash));
     LIST_EACH (id, relation->partitioning.children) {
         const Relation *child = catalog_relation(optimizer->query->catalog, *id);
+        if (hash >= 0 && hash % child->bound.modulus != child->bound.remainder) continue;
         bool can_hold = !is_far_from(relation->partitioning.method, &child->bound, first);
         if (can_hold && keys.count > 0) TRY(can_hold_rows(optimizer, scan, child, keys, &can_hold));
         if (can_hold) TRY(prune_below(optimizer, scan, child, partitions));
