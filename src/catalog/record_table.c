@@ -1,5 +1,7 @@
 #include "catalog/record_table.h"
 
+#include "catalog/internal.h"
+
 enum { KEY, RECORD, ROW_ID, COLUMN_COUNT };
 
 Status record_table_create(Arena *arena, Transaction *transaction, Table **table) {
@@ -74,17 +76,24 @@ static Status visit_rows(RecordTable *records, int64_t low, int64_t high, RowVis
 typedef struct {
     RecordVisitor *visit;
     void *state;
+    int64_t low, high; // Of the keys that may still come.
+    Error *error;
 } RecordVisit;
 
 static Status visit_record(const Batch *batch, Row row, void *state) {
-    const RecordVisit *visit = state;
+    RecordVisit *visit = state;
     const int64_t *key = vector_at(&batch->columns[KEY], row);
+    if (vector_is_null(&batch->columns[KEY], row) || vector_is_null(&batch->columns[RECORD], row) ||
+        *key < visit->low || *key > visit->high || *key == INT64_MAX)
+        return catalog_is_damaged(visit->error);
+    visit->low = *key + 1;
     return visit->visit(*key, string_text(vector_at(&batch->columns[RECORD], row)), visit->state);
 }
 
 Status record_table_visit(RecordTable *records, int64_t low, int64_t high, RecordVisitor *visit,
                           void *state) {
-    return visit_rows(records, low, high, visit_record, &(RecordVisit){visit, state});
+    return visit_rows(records, low, high, visit_record,
+                      &(RecordVisit){visit, state, low, high, arena_error(records->arena)});
 }
 
 typedef struct {

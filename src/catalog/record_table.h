@@ -16,7 +16,8 @@ bool record_table_is_sound(const Table *table); // Whether it is such a table. T
 
 // The record lasts until the visitor returns.
 typedef Status RecordVisitor(int64_t key, Text record, void *state);
-// Visits the keys from `low` to `high` inclusive, in order.
+// Visits the keys from `low` to `high` inclusive, in order. A row that is not where the index
+// says is damage, as is one with a NULL.
 Status record_table_visit(RecordTable *records, int64_t low, int64_t high, RecordVisitor *visit,
                           void *state);
 Status record_table_put(RecordTable *records, int64_t key, Text record);

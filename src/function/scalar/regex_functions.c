@@ -63,6 +63,7 @@ typedef struct {
 } Search;
 
 static Status search_open(const Call *call, const Value *arguments, size_t start, Search *search) {
+    TRY(utf8_check(arena_error(call->scratch), value_text(arguments)));
     *search = (Search){
         call, value_text(arguments), start,
         .group_count = MAX(regex_group_count(regex_of(call)) + 1, (uint32_t)REPLACEABLE_GROUPS)};
@@ -111,6 +112,7 @@ static Status search_open_at(const Call *call, const Value *arguments, uint32_t 
 
 static Status matches(const Call *call, const Value *arguments, Value *result) {
     bool is_found;
+    TRY(utf8_check(arena_error(call->scratch), value_text(arguments)));
     TRY(regex_find(call->scratch->context, regex_of(call), value_text(arguments), 0, NULL, 0,
                    &is_found));
     return return_boolean(result, is_found);

@@ -37,7 +37,32 @@ static void storage_of_another_shape_is_refused(void **state) {
     assert_false(decodes(connection, &twin));
 }
 
+static Status count_record(int64_t key, Text record, void *count) {
+    ++*(int *)count;
+    return STATUS_OK;
+}
+
+static void a_row_that_is_no_record_is_refused(void **state) {
+    FreshetConnection *connection = ((SqlFixture *)*state)->connection;
+    Arena arena = {.context = &connection->context};
+    RecordTable records = {connection->transaction, .arena = &arena};
+    Value key = {.int64 = 2};
+    Vector columns[] = {vector_constant(type_of(TYPE_BIGINT), &key),
+                        vector_null(type_of(TYPE_BYTEA))};
+    int count = 0;
+    sql_execute(connection, "BEGIN; CREATE TABLE t (a int)");
+    assert_int_equal(record_table_create(&arena, records.transaction, &records.table), STATUS_OK);
+    assert_int_equal(record_table_put(&records, 1, text_of("sound")), STATUS_OK);
+    assert_int_equal(
+        table_insert(records.transaction, records.table, &(Batch){columns, 2, 1}, NULL), STATUS_OK);
+    assert_int_equal(record_table_visit(&records, 0, 9, count_record, &count), STATUS_FAILED);
+    assert_string_equal(connection->error.state, "XX001");
+    assert_int_equal(count, 1);
+    arena_release(&arena);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {SQL_TEST(storage_of_another_shape_is_refused)};
+    const struct CMUnitTest tests[] = {SQL_TEST(storage_of_another_shape_is_refused),
+                                       SQL_TEST(a_row_that_is_no_record_is_refused)};
     return UNIT_RUN(tests);
 }
