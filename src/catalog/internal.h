@@ -100,6 +100,7 @@ void relation_encode(Buffer *record, const Relation *relation);
 Status relation_decode(Context *context, Transaction *transaction, Text record,
                        const Relation **relation);
 Status catalog_is_damaged(Error *error);
+bool catalog_has_sound_links(const Catalog *catalog);
 
 // sequence.c.
 Status counters_load(CatalogAccess *access);

@@ -182,6 +182,8 @@ static Status load_stored_catalog(CatalogAccess *access, Table *records) {
     access->store->last_stamp = header.stamp;
     access->store->last_id = header.last_id;
     TRY(catalog_access_refresh(access));
+    if (!catalog_has_sound_links(access->current))
+        return catalog_is_damaged(access->context->error);
     TRY(forget_temporary_relations(access));
     return counters_load(access);
 }

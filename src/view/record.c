@@ -116,3 +116,22 @@ Status record_decode(Arena *arena, const Relation *view, ViewRecord *record) {
     return error_set(arena_error(arena), SQLSTATE_DATA_CORRUPTED,
                      "the catalog's record of materialized view \"%s\" cannot be read", view->name);
 }
+
+static bool are_stored(const Catalog *catalog, NumberList ids, bool are_states) {
+    LIST_EACH (id, ids) {
+        const Relation *relation = catalog_relation(catalog, *id);
+        if (!relation || !relation->table || (relation->kind == RELATION_VIEW_STATE) != are_states)
+            return false;
+    }
+    return true;
+}
+
+Status view_check_record(Arena *arena, const Catalog *catalog, const Relation *view) {
+    ViewRecord record;
+    TRY(record_decode(arena, view, &record));
+    if (are_stored(catalog, record.states, true) && are_stored(catalog, record.sources, false) &&
+        record.states.count >= record.has_clock)
+        return STATUS_OK;
+    return error_set(arena_error(arena), SQLSTATE_DATA_CORRUPTED,
+                     "materialized view \"%s\" depends on a table that is missing", view->name);
+}

@@ -78,6 +78,8 @@ typedef struct {
     uint64_t row_count, state_row_count, state_bytes;
     uint64_t maintenance_count, maintenance_nanoseconds; // Since the database was opened.
 } ViewStatus;
+// Fails if a view from a file names tables that the catalog lacks.
+Status view_check_record(Arena *arena, const Catalog *catalog, const Relation *view);
 Status view_status(ViewWork *work, const Relation *view, ViewStatus *status); // Only reads.
 
 // A logical plan of (weight, the view's columns): its rows with weight 1, or else the net changes

@@ -78,6 +78,22 @@ static Status require_database(FreshetDatabase *database, const char *path) {
                      path);
 }
 
+static Status check_views(FreshetConnection *connection) {
+    Arena arena = {.context = &connection->context};
+    block_enter(connection);
+    Status status = block_access(connection, ACCESS_CATALOG, "");
+    const Catalog *catalog = catalog_current(connection->catalog);
+    RelationList relations = status == STATUS_OK ? catalog_relations(catalog) : (RelationList){0};
+    LIST_EACH (view, relations) {
+        if (status == STATUS_OK && (*view)->kind == RELATION_MATERIALIZED_VIEW &&
+            !(*view)->is_building)
+            status = view_check_record(&arena, catalog, *view);
+    }
+    block_rollback(connection);
+    arena_release(&arena);
+    return status;
+}
+
 static Status start(FreshetDatabase *database, const char *path, const char *const *options) {
     Context *context = &database->context;
     bool creates = true;
@@ -94,7 +110,9 @@ static Status start(FreshetDatabase *database, const char *path, const char *con
     TRY(view_registry_create(context, &database->views));
     if (freshet_connect(database, &database->keeper) != FRESHET_OK)
         return error_set(context->error, SQLSTATE_OUT_OF_MEMORY, "out of memory");
-    if (abandon_unfinished_views(database->keeper) == STATUS_OK) return STATUS_OK;
+    if (check_views(database->keeper) == STATUS_OK &&
+        abandon_unfinished_views(database->keeper) == STATUS_OK)
+        return STATUS_OK;
     database->error = database->keeper->error;
     return STATUS_FAILED;
 }

@@ -61,8 +61,30 @@ static void a_row_that_is_no_record_is_refused(void **state) {
     arena_release(&arena);
 }
 
+static void an_id_that_leads_nowhere_is_refused(void **state) {
+    FreshetConnection *connection = ((SqlFixture *)*state)->connection;
+    Arena arena = {.context = &connection->context};
+    sql_execute(connection, "BEGIN; CREATE TABLE p (a int) PARTITION BY LIST (a);"
+                            "CREATE TABLE part PARTITION OF p DEFAULT;"
+                            "CREATE MATERIALIZED VIEW v AS TABLE p");
+    const Catalog *catalog = catalog_current(connection->catalog);
+    const Relation *view = catalog_find(catalog, "public", "v");
+    assert_true(catalog_has_sound_links(catalog));
+    assert_int_equal(view_check_record(&arena, catalog, view), STATUS_OK);
+
+    Catalog *damaged;
+    assert_int_equal(catalog_copy(arena.context, connection->database->catalogs, catalog, &damaged),
+                     STATUS_OK);
+    catalog_remove(damaged, catalog_find(damaged, "public", "part"));
+    assert_false(catalog_has_sound_links(damaged));
+    assert_int_equal(view_check_record(&arena, damaged, view), STATUS_FAILED);
+    catalog_release(damaged);
+    arena_release(&arena);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {SQL_TEST(storage_of_another_shape_is_refused),
+                                       SQL_TEST(an_id_that_leads_nowhere_is_refused),
                                        SQL_TEST(a_row_that_is_no_record_is_refused)};
     return UNIT_RUN(tests);
 }
