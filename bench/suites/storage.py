@@ -1,5 +1,6 @@
 """Durable commits, size on disk, opening, queries in little memory, and endless updates.
 
+Resident memory is that of the whole process, so run this suite by itself to read it.
 The cases are commit, churn, with-keys, without-keys, and limited-q01 to limited-q22.
 """
 

@@ -18,7 +18,7 @@ from harness.shop import WRITTEN_TABLES, Script, for_sqlite, setup_sql, view_sql
 from harness.sqlite import SQLite
 from harness.timer import time_writes
 
-ROUNDS, BATCHES = 20_000, 5
+ROUNDS, BATCHES, TURNS = 20_000, 5, 4
 POSTGRESQL_SETTINGS = {
     "shared_buffers": "2GB",
     "work_mem": "256MB",
@@ -49,12 +49,12 @@ class Shop:
             name, Script.load(name, 1 if name.endswith("batch") else self.scale)
         )
 
-    def time_script(self, name: str) -> float:
+    def time_script(self, name: str, count: int = ROUNDS) -> float:
         """The mean in microseconds, so that sealing and checkpoints count."""
         assert isinstance(self.engine, Freshet | SQLite)
         script = self.script(name)
         statements = [self.translate(sql) for sql in script.prepared()]
-        rounds = [script.next_parameters() for _ in range(ROUNDS)]
+        rounds = [script.next_parameters() for _ in range(count)]
         return 1e6 * statistics.fmean(time_writes(self.bench, self.engine, statements, rounds))
 
     def time_batch(self, table: str) -> float:
@@ -183,11 +183,15 @@ def compare_growth(bench: Bench) -> None:
     with open_shop(bench, "freshet") as small, open_shop(bench, "freshet", scale=10) as large:
         for name in views:
             with small.view(name), large.view(name):
-                # The two of a pair run back to back, since a machine's speed drifts.
+                # The two take turns, since a machine's speed drifts.
                 for verb in VERBS:
                     script = f"{WRITTEN_TABLES[name]}-{verb}"
-                    at_one = small.time_script(script)
-                    table.add(f"{name} {verb}", large.time_script(script), at_one)
+                    turns = [
+                        [shop.time_script(script, ROUNDS // TURNS) for shop in (large, small)]
+                        for _ in range(TURNS)
+                    ]
+                    at_ten, at_one = map(statistics.fmean, zip(*turns, strict=True))
+                    table.add(f"{name} {verb}", at_ten, at_one)
     table.add_geometric_mean()
 
 

@@ -7,6 +7,8 @@
 
 // Catching up ends after so many rounds even if the writers are faster.
 enum { LAST_STEP_ROWS = 256, MOST_ROUNDS = 16 };
+// Writers wait for a checkpoint. Rows that come in key order cost no more to save in small ones.
+enum { VALUES_A_CHECKPOINT = 1 << 20 };
 
 typedef struct {
     ViewWork *work;
@@ -88,12 +90,17 @@ static Status announce(Online *online, const ViewRequest *request) {
 
 static Status copy_rows(Online *online, Executable *executable, Table *table) {
     Arena *arena = online->work->arena;
-    for (;;) {
+    for (uint64_t unsaved_values = 0;;) {
         Batch rows;
         TRY(executable_next(executable, &rows));
         if (rows.row_count == 0) return STATUS_OK;
         TRY(begin_step(online, true));
         TRY(table_insert(online->work->transaction, table, &rows, NULL));
+        unsaved_values += (uint64_t)rows.row_count * rows.column_count;
+        if (unsaved_values >= VALUES_A_CHECKPOINT) {
+            transaction_request_checkpoint(online->work->transaction);
+            unsaved_values = 0;
+        }
         TRY(end_step(online));
         TRY(context_check_interrupt(arena->context));
     }
