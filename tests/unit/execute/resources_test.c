@@ -115,9 +115,9 @@ static void long_loops_honour_the_timeout(void **state) {
          "WHERE NOT EXISTS (SELECT FROM t b WHERE a.k + b.k < c.few - 9)"),
         "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n FROM r) SELECT count(*) FROM r",
         "SELECT count(*) FROM (SELECT generate_series(id, 1000000000000000) FROM t) s",
-        "SELECT max(length(j)) FROM (SELECT string_agg(s, '') OVER (ORDER BY id ROWS 1000000 "
-        "PRECEDING EXCLUDE GROUP) AS j "
-        "FROM (SELECT id, '' AS s FROM t, generate_series(1, 20)) u) w",
+        ("SELECT max(length(j)) FROM (SELECT string_agg(s, '') OVER (ORDER BY id ROWS 1000000 "
+         "PRECEDING EXCLUDE GROUP) AS j "
+         "FROM (SELECT id, '' AS s FROM t, generate_series(1, 20)) u) w"),
         "SELECT count(*) FROM large, t WHERE array_position(a, -id::int) > 0",
         "SELECT count(*) FROM large, t WHERE a IN ('{1}', '{2}', '{3}', '{4}') OR id < 0",
         "SELECT count(*) FROM large, t GROUP BY a, id % 2",
