@@ -75,7 +75,9 @@ static void an_id_that_leads_nowhere_is_refused(void **state) {
     Catalog *damaged;
     assert_int_equal(catalog_copy(arena.context, connection->database->catalogs, catalog, &damaged),
                      STATUS_OK);
-    catalog_remove(damaged, catalog_find(damaged, "public", "part"));
+    const Relation *partition = catalog_find(damaged, "public", "part");
+    catalog_remove(damaged, partition);
+    relation_release((void *)partition);
     assert_false(catalog_has_sound_links(damaged));
     assert_int_equal(view_check_record(&arena, damaged, view), STATUS_FAILED);
     catalog_release(damaged);
