@@ -16,6 +16,15 @@ int value_compare(Type type, const Value *a, const Value *b, Direction direction
 // Stricter than equal: 0.0 and -0.0 differ, as do '1 day' and '24 hours'. NULL is the same as NULL.
 bool value_same(Type type, const Value *a, const Value *b);
 
+static inline int vector_rows_compare(const Vector *a, Row a_row, const Vector *b, Row b_row,
+                                      Direction direction) {
+    int a_is_null = vector_is_null(a, a_row), b_is_null = vector_is_null(b, b_row);
+    if (a_is_null || b_is_null)
+        return direction.nulls_first ? b_is_null - a_is_null : a_is_null - b_is_null;
+    int order = data_compare(a->type, vector_at(a, a_row), vector_at(b, b_row));
+    return direction.is_descending ? (order < 0) - (order > 0) : order;
+}
+
 static inline uint64_t hash_integer(uint64_t number) {
     UInt128 product =
         (UInt128)(number ^ UINT64_C(0x2D358DCCAA6C78A5)) * UINT64_C(0x9E3779B97F4A7C15);

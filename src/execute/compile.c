@@ -150,6 +150,18 @@ Status operator_pass_filter(Operator *self, ColumnId column, JoinFilter *filter)
     return operator_push_filter(self->inputs.items[0], column, filter);
 }
 
+Status operator_push_order(Operator *self, ColumnId column, OrderHint hint) {
+    // A serial step has effects, such as a sequence's, that must see every row in its turn.
+    if (!self->class->push_order || self->is_serial) return STATUS_OK;
+    if (column_list_find(self->columns, column) < 0) return STATUS_OK;
+    TRY(context_check_stack(hint.context));
+    return self->class->push_order(self, column, hint);
+}
+
+Status operator_pass_order(Operator *self, ColumnId column, OrderHint hint) {
+    return operator_push_order(self->inputs.items[0], column, hint);
+}
+
 Status operator_add_guard(Operator *self, ColumnId column, JoinFilter *filter) {
     PlacedFilter guard = {(uint32_t)column_list_find(self->columns, column), filter};
     return LIST_APPEND(filter->arena, &self->guards, guard);

@@ -93,6 +93,10 @@ Status operator_add_guard(Operator *self, ColumnId column, JoinFilter *filter);
 // A `push_filter` that does both.
 Status operator_pass_guarded_filter(Operator *self, ColumnId column, JoinFilter *filter);
 
+// The same two for `push_order`.
+Status operator_push_order(Operator *self, ColumnId column, OrderHint hint);
+Status operator_pass_order(Operator *self, ColumnId column, OrderHint hint);
+
 // Marks an operator that holds its input's rows as retained, if it is inside a recursion and those
 // rows are the same in every round.
 Status compile_retention(Compiler *compiler, Operator *holder, const Plan *held);

@@ -52,6 +52,7 @@ Status lane_take(Run *run, uint32_t index, Lane **result) {
     lane_attach(lane, run->context);
     lane->index = index;
     lane->morsel = 0;
+    lane->cutoff = NULL;
     lane->evaluation.parameters = run->options.parameters;
     *result = lane;
     return STATUS_OK;

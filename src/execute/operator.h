@@ -16,6 +16,7 @@
 
 #include <pthread.h>
 
+#include "data/cutoff.h"
 #include "execute/execute.h"
 
 typedef struct Operator Operator;
@@ -28,6 +29,7 @@ typedef struct Lane {
     size_t morsel;         // Counted through all the pipeline's phases.
     Arena scratch;         // For batches. Rewound before each `read` or `emit`.
     Evaluation evaluation; // In `scratch`.
+    const Cutoff *cutoff;  // Set by a sink that pushed an order down, once it has enough rows.
 
     // The scheduler's own.
     struct Pending *pending;
@@ -59,7 +61,14 @@ typedef struct Run {
 typedef struct {
     Operator *source; // NULL when there are no more phases.
     size_t morsel_count;
+    bool is_backward; // Its morsels are best claimed from the last. Only if an order was pushed.
 } Phase;
+
+// That a sink wants only the first rows by some column, and takes morsels in any order.
+typedef struct {
+    Context *context; // The compiler's.
+    Direction direction;
+} OrderHint;
 
 // The values that a join holds in one key. Scans that start once they are known skip other rows.
 typedef struct {
@@ -98,6 +107,9 @@ typedef struct {
     // While compiling: passes a key filter on one of its columns down to the scans, where dropping
     // rows early changes nothing else. May be NULL.
     Status (*push_filter)(Operator *self, ColumnId column, JoinFilter *filter);
+    // While compiling: passes a hint about one of its columns down to the scans of its pipeline.
+    // For steps that treat each row apart. May be NULL.
+    Status (*push_order)(Operator *self, ColumnId column, OrderHint hint);
     // Adds to what EXPLAIN ANALYZE says. It is called after closing. May be NULL.
     void (*describe)(const Operator *self, Buffer *text);
 } OperatorClass;

@@ -24,6 +24,7 @@ static inline Status deliver(const Sink *sink, Lane *lane, const Batch *batch) {
 
 static Status drain_morsel(const Drain *drain, Lane *lane, size_t morsel) {
     const Sink *sink = drain->sink;
+    if (drain->phase.is_backward) morsel = drain->phase.morsel_count - 1 - morsel;
     TRY(lane_begin(lane, &drain->phase, morsel, drain->base));
     while (lane->pending) {
         Batch batch;

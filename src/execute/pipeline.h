@@ -5,7 +5,8 @@
 #include "base/thread_pool.h"
 #include "execute/operator.h"
 
-// Each lane gets its morsels in rising order, and the batches of a morsel in theirs.
+// Each lane gets its morsels in rising order, unless the sink pushed an order down, and the batches
+// of a morsel in theirs.
 typedef struct {
     Operator *owner; // It gets a local for each lane.
     Status (*consume)(Operator *owner, Lane *lane, const Batch *batch);

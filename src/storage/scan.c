@@ -31,6 +31,7 @@ struct Scan {
     Morsel *morsels;
     size_t morsel_count, morsel_capacity;
     Morsel first_morsel;
+    bool is_best_last;
 };
 
 struct ScanCursor {
@@ -38,6 +39,7 @@ struct ScanCursor {
     Morsel morsel;
     Arena *owner;
     struct GroupReader *reader; // NULL until the cursor meets a group.
+    ColumnCutoff limit;
 };
 
 typedef struct GroupReader {
@@ -87,6 +89,8 @@ static Status add_range(Arena *arena, Scan *scan, Morsel range, uint64_t row_cou
 }
 
 static uint64_t choose_morsel_rows(const Scan *scan, const Context *context, uint64_t row_count) {
+    // Each thread reads the whole of its first morsel, since the rows in it get better and better.
+    if (scan->is_best_last) return SMALLEST_MORSEL_ROWS;
     uint64_t wanted_count = (uint64_t)MORSELS_PER_THREAD * MAX(context->thread_count, 1);
     uint64_t smallest = scan->options.reads_changes && context->thread_count > 1
                             ? SMALLEST_CHANGES_MORSEL_ROWS
@@ -115,12 +119,29 @@ static Status add_rows(Arena *arena, Scan *scan, MorselKind kind, RowId next, Ro
     return STATUS_OK;
 }
 
+// Whether all the last group's values come before all the first one's, as the latest times do.
+static bool find_best_last(const Scan *scan) {
+    const Table *table = scan->program->table;
+    const ScanOrder *order = scan->options.order;
+    size_t count = table_group_count(table);
+    uint32_t position = scan->program->positions.items[order->column];
+    if (count < 2 || position >= POSITION_WEIGHT) return false;
+    bool is_descending = order->direction.is_descending;
+    const StoredColumn *low = &table_group(table, is_descending ? 0 : count - 1)->columns[position],
+                       *high =
+                           &table_group(table, is_descending ? count - 1 : 0)->columns[position];
+    return low->summary.has_bounds && high->summary.has_bounds &&
+           data_compare(low->type, &low->summary.maximum, &high->summary.minimum) <= 0;
+}
+
 static Status plan_morsels(Arena *arena, Scan *scan) {
     const Table *table = scan->program->table;
     Step before, after;
     TRY(table_find_step(table, arena_error(arena), scan->options.version, &after));
-    if (!scan->options.reads_changes)
+    if (!scan->options.reads_changes) {
+        scan->is_best_last = scan->options.order && find_best_last(scan);
         return add_rows(arena, scan, MORSEL_ROWS, after.first, after.end);
+    }
     if (scan->options.since >= scan->options.version) return STATUS_OK;
     TRY(table_find_step(table, arena_error(arena), scan->options.since, &before));
     uint64_t total = after.write_count - before.write_count;
@@ -149,6 +170,8 @@ Status scan_open(Arena *arena, const ScanProgram *program, const ScanOptions *op
     *morsel_count = scan->morsel_count;
     return status;
 }
+
+bool scan_is_best_last(const Scan *scan) { return scan->is_best_last; }
 
 Status scan_cursor_create(Arena *arena, Scan *scan, ScanCursor **cursor) {
     TRY(ARENA_TAKE(arena, *cursor, 1));
@@ -189,6 +212,11 @@ Status scan_cursor_seek(ScanCursor *cursor, size_t morsel) {
     leave_group(cursor->reader);
     cursor->morsel = cursor->scan->morsels[morsel];
     return STATUS_OK;
+}
+
+void scan_cursor_limit(ScanCursor *cursor, const Cutoff *cutoff) {
+    const ScanOrder *order = cursor->scan->options.order;
+    if (order) cursor->limit = (ColumnCutoff){cutoff, order->column};
 }
 
 // Shows again the rows that were deleted after the step, by whichever way is shorter.
@@ -255,7 +283,7 @@ static Status start_group(ScanCursor *cursor, Context *context) {
     }
     reader->arena.context = context;
     if (reader->start == reader->end ||
-        !group_scanner_may_match(reader->scanner, reader->sources)) {
+        !group_scanner_may_match(reader->scanner, reader->sources, cursor->limit)) {
         leave_group(reader);
         return STATUS_OK;
     }
@@ -385,7 +413,7 @@ Status scan_cursor_next(ScanCursor *cursor, Arena *scratch, Batch *batch) {
     Morsel *morsel = &cursor->morsel;
     for (;;) {
         if (cursor->reader && cursor->reader->group) {
-            TRY(group_scanner_next(cursor->reader->scanner, scratch, batch, NULL));
+            TRY(group_scanner_next(cursor->reader->scanner, cursor->limit, scratch, batch, NULL));
             if (batch->row_count > 0) return STATUS_OK;
             leave_group(cursor->reader);
         }

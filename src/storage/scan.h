@@ -3,6 +3,7 @@
 // next call on its cursor, or until the scratch arena is rewound.
 #pragma once
 
+#include "data/cutoff.h"
 #include "storage/column/filter.h"
 #include "storage/table.h"
 
@@ -22,6 +23,12 @@ typedef struct {
 typedef struct ScanProgram ScanProgram;
 Status scan_compile(Arena *arena, const ScanShape *shape, const ScanProgram **program);
 
+// The reader wants only the rows that come first by one of the output columns.
+typedef struct {
+    uint32_t column;
+    Direction direction;
+} ScanOrder;
+
 typedef struct {
     Version version;
     // With `reads_changes`, yields the rows that differ between `since` and `version`, at a cost
@@ -30,17 +37,21 @@ typedef struct {
     Version since;
     const Value *parameters;
     KeyFilterList key_filters;
+    const ScanOrder *order; // May be NULL.
 } ScanOptions;
 
 // One run, shared by its threads. The arena holds it and releases what it pins.
 typedef struct Scan Scan;
 Status scan_open(Arena *arena, const ScanProgram *program, const ScanOptions *options, Scan **scan,
                  size_t *morsel_count);
+bool scan_is_best_last(const Scan *scan); // In its order, late morsels have the first rows.
 
 // One thread's place in a scan. It lives in an arena of that thread.
 typedef struct ScanCursor ScanCursor;
 Status scan_cursor_create(Arena *arena, Scan *scan, ScanCursor **cursor);
 Status scan_cursor_seek(ScanCursor *cursor, size_t morsel);
+// If the scan has an order, rows past the cutoff may be left out of the next batch.
+void scan_cursor_limit(ScanCursor *cursor, const Cutoff *cutoff);
 Status scan_cursor_next(ScanCursor *cursor, Arena *scratch,
                         Batch *batch); // No rows ends the morsel.
 

@@ -40,6 +40,7 @@ static const OperatorClass division_class = {
     .size = sizeof(Division),
     .transform = divide_batch,
     .push_filter = operator_pass_filter,
+    .push_order = operator_pass_order,
 };
 
 Status compile_division(Compiler *compiler, Operator **top, ColumnList keys) {

@@ -79,6 +79,7 @@ static const OperatorClass gate_class = {
     .size = sizeof(Gate),
     .advance = advance_gate,
     .push_filter = operator_pass_filter,
+    .push_order = operator_pass_order,
 };
 
 Status compile_partition_gate(Compiler *compiler, Operator **top, uint32_t selection,

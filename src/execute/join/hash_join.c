@@ -70,6 +70,7 @@ static Status advance_stage(HashJoin *join, Phase *phase) {
     case STAGE_BUILD: return start_join(join);
     case STAGE_STREAM:
         TRY(operator_advance(join->streamed, phase));
+        phase->is_backward &= !parts; // They take their morsels in order.
         if (phase->source) return STATUS_OK;
         operator_close(join->streamed);
         self->stage = parts ? STAGE_LOAD_PART : STAGE_CONCLUDE;
@@ -131,6 +132,13 @@ static Status push_through_join(Operator *self, ColumnId column, JoinFilter *fil
                             : join_push_filter(self, join->streamed, held, column, filter);
 }
 
+// A streamed row that is dropped early could leave a held one without its match.
+static Status order_through_join(Operator *self, ColumnId column, OrderHint hint) {
+    const HashJoin *join = (const HashJoin *)self;
+    return join->matcher.judges_held ? STATUS_OK
+                                     : operator_push_order(join->streamed, column, hint);
+}
+
 static const OperatorClass hash_join_class = {
     .size = sizeof(HashJoin),
     .state_size = sizeof(HashJoinState),
@@ -141,6 +149,7 @@ static const OperatorClass hash_join_class = {
     .accept = accept_streamed,
     .emit = emit_matches,
     .push_filter = push_through_join,
+    .push_order = order_through_join,
 };
 
 // The two sides of a join while it is compiled: the left, then the right.

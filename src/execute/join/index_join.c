@@ -106,6 +106,7 @@ static const OperatorClass index_join_class = {
     .accept = accept_index_join,
     .emit = emit_index_join,
     .push_filter = operator_pass_filter,
+    .push_order = operator_pass_order,
 };
 
 Status compile_index_join(Compiler *compiler, const Plan *plan, Operator **result) {

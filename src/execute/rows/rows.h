@@ -47,15 +47,6 @@ static inline bool vector_rows_match(const Vector *a, Row a_row, const Vector *b
     return data_equal(a->type, vector_at(a, a_row), vector_at(b, b_row));
 }
 
-static inline int vector_rows_compare(const Vector *a, Row a_row, const Vector *b, Row b_row,
-                                      Direction direction) {
-    int a_is_null = vector_is_null(a, a_row), b_is_null = vector_is_null(b, b_row);
-    if (a_is_null || b_is_null)
-        return direction.nulls_first ? b_is_null - a_is_null : a_is_null - b_is_null;
-    int order = data_compare(a->type, vector_at(a, a_row), vector_at(b, b_row));
-    return direction.is_descending ? (order < 0) - (order > 0) : order;
-}
-
 // Whether values lie in memory as integers of up to 64 bits, as the next two need.
 static inline bool type_is_narrow(Type type) { return type_physical(type) <= PHYSICAL_INT64; }
 

@@ -1,6 +1,5 @@
 // Sorting for a limit. Each lane keeps its best rows, and drops a row as soon as its first key is
-// worse than the last of those.
-#include "data/rank.h"
+// worse than the last of those. A scan that feeds the lane drops such rows unread.
 #include "execute/pipeline.h"
 #include "execute/sort/order.h"
 
@@ -22,42 +21,9 @@ typedef struct {
     BatchList batches;
     size_t row_count;
     bool has_cutoff;
-    Value cutoff; // The first key of the last row that is still wanted.
+    Cutoff cutoff; // The first key of the last row that is still wanted.
     SortedReader reader;
 } TopLocal;
-
-static ALWAYS_INLINE uint32_t select_ranks(const Vector *key, uint32_t count, const Value *cutoff,
-                                           bool is_descending, Row *rows, Physical physical) {
-    Int128 limit = data_rank(physical, cutoff);
-    uint32_t kept = 0;
-    for (Row row = 0; row < count; row++) {
-        Int128 rank =
-            data_rank(physical, (const char *)key->values +
-                                    (size_t)vector_slot(key, row) * physical_width(physical));
-        rows[kept] = row;
-        kept += is_descending ? rank >= limit : rank <= limit;
-    }
-    return kept;
-}
-
-static uint32_t select_contenders(const Vector *key, uint32_t count, const Value *cutoff,
-                                  Direction direction, Row *rows) {
-    bool down = direction.is_descending;
-    switch (key->validity || cutoff->is_null ? PHYSICAL_STRING : type_physical(key->type)) {
-    case PHYSICAL_INT32: return select_ranks(key, count, cutoff, down, rows, PHYSICAL_INT32);
-    case PHYSICAL_INT64: return select_ranks(key, count, cutoff, down, rows, PHYSICAL_INT64);
-    case PHYSICAL_INT128: return select_ranks(key, count, cutoff, down, rows, PHYSICAL_INT128);
-    case PHYSICAL_DOUBLE: return select_ranks(key, count, cutoff, down, rows, PHYSICAL_DOUBLE);
-    default: break;
-    }
-    Vector limit = vector_constant(key->type, cutoff);
-    uint32_t kept = 0;
-    for (Row row = 0; row < count; row++) {
-        rows[kept] = row;
-        kept += vector_rows_compare(key, row, &limit, 0, direction) <= 0;
-    }
-    return kept;
-}
 
 static Status sort_batches(const TopRows *top, Arena *arena, BatchList batches,
                            SortedRows *sorted) {
@@ -86,7 +52,9 @@ static Status drop_worst(TopRows *top, TopLocal *local, Lane *lane) {
         TRY(hold_batch(local, &best));
     }
     const Batch *last = &local->batches.items[local->batches.count - 1];
-    local->cutoff = vector_get(&last->columns[top->keys.items[0].position], last->row_count - 1);
+    const OrderKey *first = top->keys.items;
+    local->cutoff = (Cutoff){vector_get(&last->columns[first->position], last->row_count - 1),
+                             first->direction};
     arena_reset(old);
     return STATUS_OK;
 }
@@ -100,11 +68,11 @@ static Status consider_batch(Operator *self, Lane *lane, const Batch *batch) {
     Value morsel = {.int64 = (int64_t)lane->morsel};
     contenders.columns[self->columns.count] = vector_constant(type_of(TYPE_BIGINT), &morsel);
     if (local->has_cutoff) {
-        const OrderKey *first = top->keys.items;
+        lane->cutoff = &local->cutoff;
         Row *rows;
         TRY(row_list_allocate(&lane->scratch, batch->row_count, &rows));
-        uint32_t count = select_contenders(&batch->columns[first->position], batch->row_count,
-                                           &local->cutoff, first->direction, rows);
+        uint32_t count = cutoff_select(&local->cutoff, &batch->columns[top->keys.items[0].position],
+                                       batch->row_count, rows);
         if (count == 0) return STATUS_OK;
         TRY(batch_select(&lane->scratch, &contenders, rows, count, &contenders));
     }
@@ -160,5 +128,7 @@ Status compile_top_rows(Compiler *compiler, Operator **result, SortKeyList order
     TRY(LIST_APPEND(compiler->arena, &top->held_columns, (Column){.type = type_of(TYPE_BIGINT)}));
     TRY(order_keys_compile(compiler, input->columns, order, &top->keys));
     TRY(LIST_APPEND(compiler->arena, &top->keys, (OrderKey){.position = input->columns.count}));
+    OrderHint hint = {compiler->arena->context, order.items[0].direction};
+    TRY(operator_push_order(input, order.items[0].column.id, hint));
     return operator_add_input(compiler, *result, input);
 }

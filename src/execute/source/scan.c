@@ -8,6 +8,8 @@ typedef struct {
     const Table *table;
     const ScanProgram *program;
     PlacedFilterList filters;
+    bool has_order;
+    ScanOrder order;
 } TableScan;
 
 typedef struct {
@@ -52,10 +54,12 @@ static Status advance_scan(Operator *self, Phase *phase) {
     if (state->lookup.index)
         return operator_phase(self, key_lookup_morsel_count(&state->lookup), phase);
     size_t morsel_count;
+    if (scan->has_order) state->options.order = &scan->order;
     TRY(scan_open(first->arena, scan->program, &state->options, &state->scan, &morsel_count));
     if (morsel_count > 1) state->progress = context->interrupt;
     if (state->progress) state->progress->work_total += morsel_count;
-    return operator_phase(self, morsel_count, phase);
+    *phase = (Phase){self, morsel_count, scan_is_best_last(state->scan)};
+    return STATUS_OK;
 }
 
 static Status begin_scan(Operator *self, Lane *lane, size_t morsel) {
@@ -77,6 +81,7 @@ static Status begin_scan(Operator *self, Lane *lane, size_t morsel) {
 static Status read_scan(Operator *self, Lane *lane, Batch *batch, bool *is_last) {
     ScanLocal *local = operator_local(self, lane);
     local->arena->context = lane->context;
+    if (lane->cutoff && local->cursor) scan_cursor_limit(local->cursor, lane->cutoff);
     TRY(local->index_cursor
             ? index_cursor_next(local->index_cursor, &lane->scratch, batch, &(Row *){NULL})
             : scan_cursor_next(local->cursor, &lane->scratch, batch));
@@ -93,6 +98,13 @@ static Status take_filter(Operator *self, ColumnId column, JoinFilter *filter) {
     return LIST_APPEND(filter->arena, &scan->filters, offered);
 }
 
+static Status take_order(Operator *self, ColumnId column, OrderHint hint) {
+    TableScan *scan = (TableScan *)self;
+    scan->has_order = true;
+    scan->order = (ScanOrder){(uint32_t)column_list_find(self->columns, column), hint.direction};
+    return STATUS_OK;
+}
+
 static const OperatorClass scan_class = {
     .size = sizeof(TableScan),
     .state_size = sizeof(ScanState),
@@ -101,6 +113,7 @@ static const OperatorClass scan_class = {
     .begin = begin_scan,
     .read = read_scan,
     .push_filter = take_filter,
+    .push_order = take_order,
 };
 
 static Status compile_table_scan(Compiler *compiler, const ScanNode *node, const Relation *table,

@@ -26,6 +26,7 @@ static const OperatorClass filter_class = {
     .size = sizeof(Filter),
     .transform = filter_batch,
     .push_filter = operator_pass_filter,
+    .push_order = operator_pass_order,
 };
 
 // Keeps the rows for which all the conditions are true.

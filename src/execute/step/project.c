@@ -26,18 +26,29 @@ static Status project_batch(Operator *self, Lane *lane, Batch *batch) {
     return STATUS_OK;
 }
 
+// The input's name for a column, or zero if it is computed.
+static ColumnId find_source(const Operator *self, ColumnId column) {
+    ColumnList input = self->inputs.items[0]->columns;
+    uint32_t source =
+        ((const Project *)self)->sources.items[column_list_find(self->columns, column)];
+    return source < input.count ? input.items[source].id : 0;
+}
+
 static Status push_through_project(Operator *self, ColumnId column, JoinFilter *filter) {
-    const Project *project = (const Project *)self;
-    Operator *input = self->inputs.items[0];
-    uint32_t source = project->sources.items[column_list_find(self->columns, column)];
-    if (source >= input->columns.count) return STATUS_OK;
-    return operator_push_filter(input, input->columns.items[source].id, filter);
+    ColumnId source = find_source(self, column);
+    return source ? operator_pass_filter(self, source, filter) : STATUS_OK;
+}
+
+static Status order_through_project(Operator *self, ColumnId column, OrderHint hint) {
+    ColumnId source = find_source(self, column);
+    return source ? operator_pass_order(self, source, hint) : STATUS_OK;
 }
 
 static const OperatorClass project_class = {
     .size = sizeof(Project),
     .transform = project_batch,
     .push_filter = push_through_project,
+    .push_order = order_through_project,
 };
 
 static bool columns_are_same(ColumnList a, ColumnList b) {

@@ -20,10 +20,18 @@ static Status push_through_union(Operator *self, ColumnId column, JoinFilter *fi
     return STATUS_OK;
 }
 
+static Status order_through_union(Operator *self, ColumnId column, OrderHint hint) {
+    int32_t position = column_list_find(self->columns, column);
+    LIST_EACH (input, self->inputs)
+        TRY(operator_push_order(*input, (*input)->columns.items[position].id, hint));
+    return STATUS_OK;
+}
+
 static const OperatorClass union_class = {
     .size = sizeof(Operator),
     .advance = advance_union,
     .push_filter = push_through_union,
+    .push_order = order_through_union,
 };
 
 Status compile_concatenation(Compiler *compiler, OperatorList inputs, ColumnList columns,

@@ -48,7 +48,21 @@ Status group_scanner_create(Arena *arena, const RowFilter *filter, const Value *
     return STATUS_OK;
 }
 
-bool group_scanner_may_match(const GroupScanner *scanner, const ColumnSource *columns) {
+static bool may_reach(const Cutoff *cutoff, Type type, const ColumnSource *source) {
+    const SegmentSummary *summary = source->summary;
+    bool nulls_first = cutoff->direction.nulls_first;
+    if (!summary || (nulls_first && summary->null_count > 0)) return true;
+    if (cutoff->value.is_null) return !nulls_first;
+    Range range = {.low.is_null = true, .high.is_null = true};
+    *(cutoff->direction.is_descending ? &range.low : &range.high) = cutoff->value;
+    return test_may_pass(&(Test){TEST_VALUES, .type = type, .ranges = {&range, 1}}, type, source);
+}
+
+bool group_scanner_may_match(const GroupScanner *scanner, const ColumnSource *columns,
+                             ColumnCutoff limit) {
+    if (limit.cutoff &&
+        !may_reach(limit.cutoff, group_type(&scanner->group, limit.column), &columns[limit.column]))
+        return false;
     LIST_EACH (test, scanner->tests) {
         if (test->kind == TEST_GENERAL) continue;
         if (!test_may_pass(test, group_type(&scanner->group, test->column), &columns[test->column]))
@@ -188,14 +202,37 @@ static Status fill_queue(GroupScanner *scanner, Arena *scratch) {
     return STATUS_OK;
 }
 
-Status group_scanner_next(GroupScanner *scanner, Arena *scratch, Batch *batch,
+static Status apply_cutoff(Group *group, Arena *scratch, ColumnCutoff limit, Row *rows,
+                           uint32_t *count) {
+    ArenaMark mark = arena_mark(scratch);
+    Vector keys;
+    Row *places;
+    TRY(group_read(group, scratch, limit.column, (RowList){rows, *count, true}, &keys));
+    TRY(ARENA_TAKE(scratch, places, *count));
+    *count = cutoff_select(limit.cutoff, &keys, *count, places);
+    for (uint32_t i = 0; i < *count; i++) rows[i] = rows[places[i]];
+    arena_rewind(scratch, mark);
+    return STATUS_OK;
+}
+
+static Status take_rows(GroupScanner *scanner, ColumnCutoff limit, Arena *scratch, RowList *list) {
+    do {
+        TRY(fill_queue(scanner, scratch));
+        Row *rows = scanner->queue + scanner->queue_start;
+        *list = (RowList){rows, MIN(BATCH_ROWS, scanner->queue_end - scanner->queue_start), true};
+        scanner->queue_start += list->count;
+        if (list->count == 0 || !limit.cutoff) break;
+        TRY(apply_cutoff(&scanner->group, scratch, limit, rows, &list->count));
+    } while (list->count == 0);
+    return STATUS_OK;
+}
+
+Status group_scanner_next(GroupScanner *scanner, ColumnCutoff limit, Arena *scratch, Batch *batch,
                           const Row **offsets) {
     Group *group = &scanner->group;
     group->arena.context = scratch->context;
-    TRY(fill_queue(scanner, scratch));
-    RowList list = {scanner->queue + scanner->queue_start,
-                    MIN(BATCH_ROWS, scanner->queue_end - scanner->queue_start), true};
-    scanner->queue_start += list.count;
+    RowList list;
+    TRY(take_rows(scanner, limit, scratch, &list));
     if (offsets) *offsets = list.rows;
     TRY(batch_allocate(scratch, group->filter->output_count, list.count, batch));
     for (uint32_t i = 0; i < batch->column_count && list.count > 0; i++)

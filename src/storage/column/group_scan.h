@@ -3,6 +3,7 @@
 // decoded for the survivors alone. The scanner learns that order from one group to the next.
 #pragma once
 
+#include "data/cutoff.h"
 #include "storage/column/filter.h"
 #include "storage/column/segment.h"
 
@@ -19,13 +20,20 @@ typedef struct {
     bool counts_up;
 } ColumnSource;
 
+// A filter that can tighten from one batch to the next. With no cutoff, it passes every row.
+typedef struct {
+    const Cutoff *cutoff;
+    uint32_t column;
+} ColumnCutoff;
+
 // It lives in the arena, which it goes on using. The parameters and the sets must outlast it.
 typedef struct GroupScanner GroupScanner;
 Status group_scanner_create(Arena *arena, const RowFilter *filter, const Value *parameters,
                             KeyFilterList key_filters, GroupScanner **scanner);
 
 // False if no row of the group can pass. It reads no `segment`, so call it before loading them.
-bool group_scanner_may_match(const GroupScanner *scanner, const ColumnSource *columns);
+bool group_scanner_may_match(const GroupScanner *scanner, const ColumnSource *columns,
+                             ColumnCutoff limit);
 
 // Begins on the rows from `start` to before `end`. `visible` has a bit for each of the group's
 // rows, or is NULL for all. It and the segments must last until the next start, or the last use.
@@ -35,4 +43,5 @@ Status group_scanner_start(GroupScanner *scanner, const ColumnSource *columns, R
 // Yields the output columns of the next rows that pass, in order. No rows is the end.
 // `offsets`, unless NULL, gets their places in the group. All lasts until the next call, or until
 // the scratch arena is rewound.
-Status group_scanner_next(GroupScanner *scanner, Arena *scratch, Batch *batch, const Row **offsets);
+Status group_scanner_next(GroupScanner *scanner, ColumnCutoff limit, Arena *scratch, Batch *batch,
+                          const Row **offsets);

@@ -18,7 +18,7 @@ static Status read_count(Arena *arena, const Expression *expression, int64_t *co
     return STATUS_OK;
 }
 
-static Status find_limit_cutoff(Arena *arena, const LimitNode *limit, Cutoff *cutoff) {
+static Status find_limit_cutoff(Arena *arena, const LimitNode *limit, SpanCutoff *cutoff) {
     int64_t count = -1;
     if (limit->count) TRY(read_count(arena, limit->count, &count));
     if (limit->offset) TRY(read_count(arena, limit->offset, &cutoff->skipped));
@@ -29,9 +29,9 @@ static Status find_limit_cutoff(Arena *arena, const LimitNode *limit, Cutoff *cu
     return STATUS_OK;
 }
 
-Status find_cutoff(Arena *arena, const Plan *top, Cutoff *cutoff) {
+Status find_cutoff(Arena *arena, const Plan *top, SpanCutoff *cutoff) {
     const Plan *core = plan_below_row_wise(top);
-    *cutoff = (Cutoff){0};
+    *cutoff = (SpanCutoff){0};
     if (core->kind == PLAN_LIMIT) return find_limit_cutoff(arena, &core->limit, cutoff);
     if (core->window.pattern || core->window.calls.count != 1) return STATUS_OK;
     const WindowCall *call = core->window.calls.items;
@@ -54,7 +54,7 @@ Status find_cutoff(Arena *arena, const Plan *top, Cutoff *cutoff) {
             !expression_is_column((*filter)->children.items[is_reversed], call->column.id))
             continue;
         TRY(read_count(arena, (*filter)->children.items[!is_reversed], &last));
-        if (last >= 0) *cutoff = (Cutoff){true, call->call->function->window, .last = last};
+        if (last >= 0) *cutoff = (SpanCutoff){true, call->call->function->window, .last = last};
     }
     return STATUS_OK;
 }

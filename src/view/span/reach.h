@@ -8,9 +8,9 @@ typedef struct {
     bool is_known;
     WindowKind ranking; // WINDOW_ROW_NUMBER, WINDOW_RANK or WINDOW_DENSE_RANK.
     int64_t skipped, last;
-} Cutoff;
+} SpanCutoff;
 // `top` is the core, or the filters and projections above it.
-Status find_cutoff(Arena *arena, const Plan *top, Cutoff *cutoff);
+Status find_cutoff(Arena *arena, const Plan *top, SpanCutoff *cutoff);
 
 // How the rows before a span enter a call's result.
 typedef enum { CARRY_NONE, CARRY_ROWS, CARRY_GROUPS, CARRY_TOTAL, CARRY_FIRST } Carry;

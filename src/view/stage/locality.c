@@ -9,8 +9,8 @@ enum { FEW_FIRST_ROWS = 16 };
 enum { CHECKPOINT_SPACING = 4 };
 
 // A limit has no partitions to keep spans apart, so over spans it is a ranking and a filter.
-static Status rank_for_limit(Query *query, const Plan *limit, const Cutoff *cutoff, Plan *window,
-                             ExpressionList *conditions) {
+static Status rank_for_limit(Query *query, const Plan *limit, const SpanCutoff *cutoff,
+                             Plan *window, ExpressionList *conditions) {
     Arena *arena = query->arena;
     WindowCall call = {query_new_column(query, type_of(TYPE_BIGINT), "rank"),
                        expression_call(arena, limit->limit.keeps_ties ? "rank" : "row_number",
@@ -92,7 +92,7 @@ static Status add_checkpoints(Staging *staging, const Stage *owner, SortKeyList 
     return STATUS_OK;
 }
 
-static void cover_prefix(const Cutoff *cutoff, Locality *locality) {
+static void cover_prefix(const SpanCutoff *cutoff, Locality *locality) {
     locality->is_prefix = true;
     locality->before = (Margin){(uint64_t)MAX(cutoff->last, 1)};
     if (cutoff->ranking == WINDOW_DENSE_RANK)
@@ -116,7 +116,7 @@ static Status find_reach(Staging *staging, const Plan *core, Locality *locality,
     return carry_describe(staging->query, &core->window, &locality->carried);
 }
 
-static Status add_spans(Staging *staging, Stage *stage, SortKeyList order, const Cutoff *cutoff,
+static Status add_spans(Staging *staging, Stage *stage, SortKeyList order, const SpanCutoff *cutoff,
                         Locality *locality) {
     Arena *arena = staging->arena;
     const Plan *core = plan_below_row_wise(stage->operation);
@@ -141,7 +141,7 @@ static Status add_spans(Staging *staging, Stage *stage, SortKeyList order, const
 Status stage_localize(Staging *staging, Stage *stage, SortKeyList order) {
     Arena *arena = staging->arena;
     Locality *locality;
-    Cutoff cutoff;
+    SpanCutoff cutoff;
     const char *culprit = NULL;
     TRY(ARENA_NEW(arena, locality, 1));
     TRY(find_cutoff(arena, stage->operation, &cutoff));

@@ -130,7 +130,8 @@ static void assert_yields(Trial *trial, GroupScanner *scanner, NumberList expect
     uint32_t done = 0;
     for (Batch batch = {.row_count = 1}; batch.row_count > 0; done += batch.row_count) {
         const Row *offsets;
-        ASSERT_OK(trial->fixture, group_scanner_next(scanner, &scratch, &batch, &offsets));
+        ASSERT_OK(trial->fixture,
+                  group_scanner_next(scanner, (ColumnCutoff){0}, &scratch, &batch, &offsets));
         assert_in_range(done + batch.row_count, 0, expected.count);
         for (Row row = 0; row < batch.row_count; row++) {
             assert_int_equal(offsets[row], expected.items[done + row]);
@@ -170,7 +171,8 @@ static uint32_t check_random_filter(Trial *trial) {
                                           COLUMN_COUNT, conjuncts, &filter));
     NumberList expected = expected_rows(trial, filter, key_filters, start, visible);
     ASSERT_OK(fixture, group_scanner_create(trial->arena, filter, NULL, key_filters, &scanner));
-    if (expected.count > 0) assert_true(group_scanner_may_match(scanner, trial->sources));
+    if (expected.count > 0)
+        assert_true(group_scanner_may_match(scanner, trial->sources, (ColumnCutoff){0}));
     ASSERT_OK(fixture,
               group_scanner_start(scanner, trial->sources, start, trial->row_count, visible));
     assert_yields(trial, scanner, expected);
