@@ -33,6 +33,9 @@ typedef struct {
     bool uses_heap;
     bool is_order_sensitive; // Like array_agg.
     bool ignores_duplicates; // Like min.
+    // Whether it takes an ordered set of this type unsorted. Its calls then have the set's
+    // Direction as `prepared`. May be NULL.
+    bool (*orders_itself)(Type type);
     // Row i goes into the state at `states[i] + offset`.
     Status (*update)(const Call *call, char *const *states, size_t offset, Arena *heap);
     Status (*update_one)(const Call *call, char *state, Arena *heap);

@@ -6,6 +6,7 @@ static const FunctionTable *const tables[] = {
     &collecting_aggregates,
     &exact_sum_functions,
     &extreme_aggregates,
+    &ordered_set_aggregates,
     &statistical_aggregates,
     &sum_aggregates,
     &sum_helpers,

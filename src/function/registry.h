@@ -4,7 +4,7 @@
 #include "function/kernel.h"
 
 extern const FunctionTable collecting_aggregates, exact_sum_functions, extreme_aggregates,
-    statistical_aggregates, sum_aggregates, sum_helpers, weighted_functions,
+    ordered_set_aggregates, statistical_aggregates, sum_aggregates, sum_helpers, weighted_functions,
     json_building_functions, json_changing_functions, json_reading_functions, arithmetic_functions,
     array_functions, catalog_functions, concatenation_functions, datetime_functions,
     datetime_field_functions, datetime_format_functions, datetime_operators, digest_functions,

@@ -149,6 +149,9 @@ class Generator:
             "numeric": [f"sum({distinct}{value})"],
             "text": [] if is_windowed else [f"string_agg({value}, ',' ORDER BY {value})"],
         }[kind] + ([] if kind == "bool" else [f"min({value})", f"max({value})"])
+        if not is_windowed:
+            order = f"ORDER BY {value} {self.direction()}"
+            calls.append(f"percentile_disc({self.pick(0, 0.3, 0.5, 1)}) WITHIN GROUP ({order})")
         call = self.pick(*calls)
         return f"{call} FILTER (WHERE {self.condition(scope, 0)})" if self.chance(0.15) else call
 

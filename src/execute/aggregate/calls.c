@@ -19,9 +19,12 @@ Status aggregate_parts_of(Arena *arena, const Expression *expression, AggregateP
 }
 
 bool aggregate_needs_preparing(const Expression *expression) {
-    return expression->aggregate.order_count > 0 ||
-           (expression->aggregate.is_distinct &&
-            !expression->function->aggregate->ignores_duplicates);
+    const AggregateKernel *kernel = expression->function->aggregate;
+    if (expression->aggregate.is_distinct && !kernel->ignores_duplicates) return true;
+    if (expression->aggregate.order_count == 0) return false;
+    if (!kernel->orders_itself) return true;
+    return !kernel->orders_itself(
+        expression->children.items[expression->aggregate.argument_count - 1]->type);
 }
 
 // With DISTINCT and no ORDER BY, values that keep their order come sorted, as in PostgreSQL.

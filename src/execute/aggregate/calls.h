@@ -17,8 +17,13 @@ Status aggregate_parts_of(Arena *arena, const Expression *expression, AggregateP
 
 static inline Call aggregate_call(const AggregateParts *parts, Arena *scratch,
                                   const Vector *arguments, uint32_t row_count) {
-    return (Call){scratch, arguments ? arguments : parts->signature,
-                  parts->expression->aggregate.argument_count, row_count, parts->expression->type};
+    const Expression *expression = parts->expression;
+    return (Call){scratch,
+                  arguments ? arguments : parts->signature,
+                  expression->aggregate.argument_count,
+                  row_count,
+                  expression->type,
+                  expression->aggregate.directions};
 }
 
 // Whether it must see its rows deduplicated or sorted, and not as they come.

@@ -13,7 +13,7 @@
 // What is left out serves views and the system catalogs.
 static const struct {
     const char *title;
-    const FunctionTable *tables[5];
+    const FunctionTable *tables[6];
 } sections[] = {
     {"Any type", {&general_functions}},
     {"Numbers", {&arithmetic_functions, &numeric_functions, &mathematical_functions}},
@@ -26,7 +26,8 @@ static const struct {
     {"JSON", {&json_reading_functions, &json_building_functions, &json_changing_functions}},
     {"The session", {&session_functions}},
     {"Aggregates",
-     {&sum_aggregates, &extreme_aggregates, &statistical_aggregates, &collecting_aggregates}},
+     {&sum_aggregates, &extreme_aggregates, &statistical_aggregates, &collecting_aggregates,
+      &ordered_set_aggregates}},
     {"Window functions", {&window_functions}},
 };
 
