@@ -96,23 +96,11 @@ FOLD_OF(greatest_32, int32_t, MAX(a, b))
 FOLD_OF(greatest_64, int64_t, MAX(a, b))
 FOLD_COMBINE(greatest_number, add_greatest_64)
 
-#define BIT_FOLD(name, ...)                                                                        \
-    static Status add_##name(const Call *call, void *state, Int128 b) {                            \
-        Fold *fold = state;                                                                        \
-        int64_t a = fold->number;                                                                  \
-        *fold = (Fold){(int64_t)(fold->has_value ? (__VA_ARGS__) : b), true};                      \
-        return STATUS_OK;                                                                          \
-    }                                                                                              \
-    static Status add_row_##name(const Call *call, void *state, Row row, Arena *heap) {            \
-        Value value = vector_get(&call->arguments[0], row);                                        \
-        return value.is_null ? STATUS_OK : add_##name(call, state, call_integer(call, &value, 0)); \
-    }                                                                                              \
-    static Status merge_##name(const Call *call, const void *source, void *target, Arena *heap) {  \
-        const Fold *fold = source;                                                                 \
-        return fold->has_value ? add_##name(call, target, fold->number) : STATUS_OK;               \
-    }                                                                                              \
-    AGGREGATE_OF_ROWS(name, add_row_##name)                                                        \
-    AGGREGATE_COMBINE(name, merge_##name)
+#define BIT_FOLD(name, ...)                  \
+    FOLD_OF(name##_16, int16_t, __VA_ARGS__) \
+    FOLD_OF(name##_32, int32_t, __VA_ARGS__) \
+    FOLD_OF(name##_64, int64_t, __VA_ARGS__) \
+    FOLD_COMBINE(name, add_##name##_64)
 BIT_FOLD(bit_and, (a) & (b))
 BIT_FOLD(bit_or, a | b)
 BIT_FOLD(bit_xor, a ^ b)
@@ -168,14 +156,15 @@ static Status pick_ordered_form(Arena *arena, uint32_t count, const Value *const
                                      : STATUS_FAILED;
 }
 
-#define BITS(name, type, folder, ...)                                                 \
-    {                                                                                 \
-        name, type, {type}, .is_infallible = true,                                    \
-                            AGGREGATE_KERNEL(Fold, folder, folder, fold, __VA_ARGS__) \
+#define BITS(name, type, updater, combiner, ...)                                         \
+    {                                                                                    \
+        name, type, {type}, .is_infallible = true,                                       \
+                            AGGREGATE_KERNEL(Fold, updater, combiner, fold, __VA_ARGS__) \
     }
-#define BIT_AGGREGATE(name, ...)                                         \
-    BITS(name, SMALLINT, __VA_ARGS__), BITS(name, INTEGER, __VA_ARGS__), \
-        BITS(name, BIGINT, __VA_ARGS__)
+#define BIT_AGGREGATE(name, folder, ...)                       \
+    BITS(name, SMALLINT, folder##_16, folder, __VA_ARGS__),    \
+        BITS(name, INTEGER, folder##_32, folder, __VA_ARGS__), \
+        BITS(name, BIGINT, folder##_64, folder, __VA_ARGS__)
 
 static const Function functions[] = {
     {"min", ANY, {ANY}, .refine = pick_ordered_form, KEEPING(least)},
