@@ -3,28 +3,10 @@
 #include "data/scanner.h"
 #include "data/text_form.h"
 
-static size_t slot_width(Type element) {
-    return type_is_string(element) ? sizeof(uint32_t) : type_width(element);
-}
-
 static uint32_t load_number(const char *bytes, size_t index) {
     uint32_t number;
     memcpy(&number, bytes + index * sizeof number, sizeof number);
     return number;
-}
-
-Array array_open(Type type, const String *array) {
-    Array opened = {.element = type_element(type)};
-    if (array->size < sizeof opened.count) return opened;
-    size_t count = load_number(string_data(array), 0);
-    size_t head_size = sizeof opened.count + (count + 7) / 8 + count * slot_width(opened.element);
-    if (head_size > array->size) return opened;
-    opened.count = (uint32_t)count;
-    opened.nulls = string_data(array) + sizeof opened.count;
-    opened.slots = opened.nulls + (count + 7) / 8;
-    opened.bytes = string_data(array) + head_size;
-    opened.byte_count = (uint32_t)(array->size - head_size);
-    return opened;
 }
 
 bool array_is_sound(Type type, const String *array) {
@@ -38,20 +20,34 @@ bool array_is_sound(Type type, const String *array) {
     return end == opened.byte_count;
 }
 
-Value array_get(const Array *array, uint32_t index) {
-    if (array->nulls[index / 8] >> index % 8 & 1) return value_null();
-    if (!type_is_string(array->element))
-        return value_load(array->element, array->slots + index * slot_width(array->element));
+static inline String string_at(const Array *array, uint32_t index) {
     uint32_t end = MIN(load_number(array->slots, index), array->byte_count);
     uint32_t start = index == 0 ? 0 : MIN(load_number(array->slots, index - 1), end);
-    return (Value){.string = string_of(array->bytes + start, end - start)};
+    return string_of(array->bytes + start, end - start);
+}
+
+Value array_get(const Array *array, uint32_t index) {
+    if (array_is_null(array, index)) return value_null();
+    if (type_is_string(array->element)) return (Value){.string = string_at(array, index)};
+    return value_load(array->element, array->slots + index * array_slot_width(array->element));
+}
+
+void array_copy_out(const Array *array, uint32_t start, uint32_t count, void *values) {
+    if (count == 0) return;
+    if (type_is_string(array->element)) {
+        for (uint32_t i = 0; i < count; i++) ((String *)values)[i] = string_at(array, start + i);
+    } else {
+        size_t width = array_slot_width(array->element);
+        memcpy(values, array->slots + start * width, count * width);
+    }
 }
 
 Status array_make(Arena *arena, Type element, ValueList items, String *array) {
     *array = (String){0};
     if (items.count == 0) return STATUS_OK;
     bool has_strings = type_is_string(element);
-    size_t width = slot_width(element), slots_start = sizeof items.count + (items.count + 7) / 8;
+    size_t width = array_slot_width(element),
+           slots_start = sizeof items.count + (items.count + 7) / 8;
     size_t bytes_start = slots_start + items.count * width, size = bytes_start;
     LIST_EACH (item, items) size += has_strings && !item->is_null ? item->string.size : 0;
     TRY(string_check_size(arena_error(arena), size));
@@ -68,7 +64,7 @@ Status array_make(Arena *arena, Type element, ValueList items, String *array) {
             copy_bytes(data + bytes_start + end, string_data(&item->string), item->string.size);
             end += item->string.size;
         } else {
-            memcpy(slot, item, width);
+            value_copy(slot, item, width);
         }
         if (has_strings) memcpy(slot, &end, sizeof end);
     }

@@ -15,10 +15,35 @@ typedef struct {
     const char *nulls, *slots, *bytes;
 } Array;
 
+static inline size_t array_slot_width(Type element) {
+    return type_is_string(element) ? sizeof(uint32_t) : type_width(element);
+}
+
 bool array_is_sound(Type type, const String *array); // Whether bytes from outside are an array.
-// Neither of these reads past the bytes, even if a forged file supplied them.
-Array array_open(Type type, const String *array);
+
+// None of the next four reads past the bytes, even if a forged file supplied them.
+static inline Array array_open(Type type, const String *array) {
+    Type element = type_element(type);
+    uint32_t count;
+    if (array->size < sizeof count) return (Array){element};
+    const char *data = string_data(array);
+    memcpy(&count, data, sizeof count);
+    size_t slots_start = sizeof count + ((size_t)count + 7) / 8;
+    size_t bytes_start = slots_start + count * array_slot_width(element);
+    if (bytes_start > array->size) return (Array){element};
+    return (Array){element,
+                   count,
+                   (uint32_t)(array->size - bytes_start),
+                   data + sizeof count,
+                   data + slots_start,
+                   data + bytes_start};
+}
 Value array_get(const Array *array, uint32_t index); // From zero.
+static inline bool array_is_null(const Array *array, uint32_t index) {
+    return array->nulls[index / 8] >> index % 8 & 1;
+}
+// Lays out a run of the elements as a flat vector's values. Strings stay borrowed.
+void array_copy_out(const Array *array, uint32_t start, uint32_t count, void *values);
 
 Status array_make(Arena *arena, Type element, ValueList items, String *array);
 Status array_append_items(Arena *arena, Type type, const String *array, ValueList *items);

@@ -324,15 +324,6 @@ static Status split_into_array(const Call *call, const Value *arguments, Value *
                               : set_collect(next_field, call, arguments, result);
 }
 
-static Status next_element(const Call *call, const Value *arguments, SetCursor *cursor,
-                           Value *columns, bool *is_done) {
-    Array array = array_at(call, arguments, 0);
-    if (!(*is_done = cursor->position >= array.count))
-        *columns = array_get(&array, (uint32_t)cursor->position++);
-    return STATUS_OK;
-}
-SET_KERNEL(unnest, next_element)
-
 static Status next_subscript(const Call *call, const Value *arguments, SetCursor *cursor,
                              Value *columns, bool *is_done) {
     uint32_t count = has_dimension(call, arguments) ? array_at(call, arguments, 0).count : 0;
@@ -379,7 +370,7 @@ static const Function functions[] = {
     {"array_to_string", TEXT, {ARRAY, TEXT, TEXT}, 1, LAX(to_string), .prints_arguments = true},
     {"string_to_array", TEXT_ARRAY, {TEXT, TEXT, TEXT}, 1, LAX(split_into_array)},
     {"string_to_table", TEXT, {TEXT, TEXT, TEXT}, 1, SET(split_into_rows)},
-    {"unnest", ELEMENT, {ARRAY}, SET(unnest)},
+    {"unnest", ELEMENT, {ARRAY}, SET(set_unnest)},
     {"generate_subscripts", INTEGER, {ARRAY, INTEGER, BOOLEAN}, 1, SET(subscripts)},
 };
 FUNCTION_TABLE(array_functions, functions);

@@ -23,6 +23,8 @@ Status set_run(const SetSource *source, const Call *call, SetCursor *cursor, Bat
 // Gathers all the values of one row of arguments into an array of the call's type.
 Status set_collect(SetStep *step, const Call *call, const Value *arguments, Value *array);
 
+Status set_unnest(const Call *call, SetCursor *cursor, Batch *output, Row **source_rows);
+
 #define SET_KERNEL(name, ...)                                                                   \
     static Status name(const Call *call, SetCursor *cursor, Batch *output, Row **source_rows) { \
         return set_run(&(SetSource){__VA_ARGS__}, call, cursor, output, source_rows);           \
