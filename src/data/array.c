@@ -64,7 +64,7 @@ Status array_make(Arena *arena, Type element, ValueList items, String *array) {
             copy_bytes(data + bytes_start + end, string_data(&item->string), item->string.size);
             end += item->string.size;
         } else {
-            value_copy(slot, item, width);
+            copy_slot(slot, item, width);
         }
         if (has_strings) memcpy(slot, &end, sizeof end);
     }

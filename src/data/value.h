@@ -1,6 +1,7 @@
 // data/value.h: single values, and the 16-byte string view.
 #pragma once
 
+#include "data/slot.h"
 #include "data/type.h"
 
 enum { STRING_INLINE_SIZE = 12, STRING_PREFIX_SIZE = 4, STRING_MAX_SIZE = 1 << 30 };
@@ -108,20 +109,9 @@ static inline Int128 interval_span(Interval interval) {
 
 static inline Value value_null(void) { return (Value){.int128 = 0, .is_null = true}; }
 
-// Copies of a known size need no call, and what they store can be read back at once.
-static inline void value_copy(void *target, const void *source, size_t width) {
-    switch (width) {
-    case 1: memcpy(target, source, 1); break;
-    case 2: memcpy(target, source, 2); break;
-    case 4: memcpy(target, source, 4); break;
-    case 8: memcpy(target, source, 8); break;
-    default: memcpy(target, source, 16); break;
-    }
-}
-
 static inline Value value_load(Type type, const void *data) {
     Value value = {.int128 = 0};
-    value_copy(&value, data, type_width(type));
+    copy_slot(&value, data, type_width(type));
     return value;
 }
 

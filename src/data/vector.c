@@ -49,7 +49,7 @@ Status vector_set(Arena *arena, Vector *vector, uint32_t count, Row row, const V
     if (value->is_null) return vector_set_null(arena, vector, count, row);
     if (vector->validity) bitmap_set(vector->validity, row);
     size_t width = type_width(vector->type);
-    value_copy((char *)vector->values + row * width, value, width);
+    copy_slot((char *)vector->values + row * width, value, width);
     return STATUS_OK;
 }
 

@@ -27,7 +27,7 @@ static Status append_value(Arena *heap, Collection *collection, const Vector *ve
     }
     size_t width = type_width(vector->type);
     TRY(collection_reserve(heap, collection, width));
-    value_copy(collection->data + collection->size, vector_at(vector, row), width);
+    copy_slot(collection->data + collection->size, vector_at(vector, row), width);
     collection->size += width;
     return STATUS_OK;
 }
@@ -59,7 +59,7 @@ Status collection_read(const Call *call, const Collection *collection, uint32_t 
         if (++argument == end) argument -= width;
         if ((value->is_null = *next++)) continue;
         size_t size = type_is_string(type) ? sizeof value->string.size : type_width(type);
-        value_copy(value, next, size);
+        copy_slot(value, next, size);
         next += size;
         if (!type_is_string(type)) continue;
         value->string = string_of(next, value->string.size);
